@@ -1,0 +1,218 @@
+package api
+
+import "time"
+
+// Operations on the node itself.
+const (
+	GetStatus    Op[None, Status]           = "status"
+	Peers        Op[None, []Peer]           = "peers"
+	ChangePeer   Op[PeerChange, None]       = "peer"
+	Traffic      Op[TrafficQuery, []Packet] = "traffic" // oldest first
+	Radios       Op[None, []Radio]          = "radios"
+	CancelPacket Op[QueuedID, None]         = "cancel-packet"
+	Settings     Op[None, []Setting]        = "settings"
+	Configure    Op[Changes, None]          = "configure"     // checks all, then applies and saves all
+	ImportConfig Op[FileData, []string]     = "config-import" // a Reticulum config; a line for each thing taken or skipped
+	Regions      Op[None, []Region]         = "regions"
+	Devices      Op[None, []Device]         = "devices" // serial ports that could be an RNode
+	Doctor       Op[None, []Check]          = "doctor"
+	Backup       Op[Path, None]             = "backup"
+	Airtime      Op[AirtimeQuery, Cost]     = "airtime"
+)
+
+// Status is the node's health.
+type Status struct {
+	Name          string      `json:"name"`
+	SporeAddress  string      `json:"spore_address"`
+	Replica       *Replica    `json:"replica"`
+	ServesReplica *string     `json:"serves_replica"`
+	Interfaces    []Interface `json:"interfaces"`
+	Faults        []Fault     `json:"faults"` // worst first; a cause hides its symptoms
+
+	Time     time.Time `json:"time"`             // the node's clock, which Leaves and Heard follow
+	FirstRun bool      `json:"first_run"`        // nothing is set up yet
+	Banner   string    `json:"banner,omitempty"` // to show on every pane, such as "simulated"
+	// Counters holds totals since the start, such as relayed and dropped packets by reason.
+	Counters map[string]uint64 `json:"counters"`
+}
+
+// Replica is the replica in use.
+type Replica struct {
+	Address   string `json:"address"`
+	Hops      int    `json:"hops"`
+	Mode      string `json:"mode"`     // request, channel or local
+	Delivery  string `json:"delivery"` // push, shared or poll
+	Connected bool   `json:"connected"`
+}
+
+// Interface is a radio, connection or listener.
+type Interface struct {
+	Name         string  `json:"name"`
+	Kind         string  `json:"kind"` // rnode, tcp-client, tcp-server, udp, rnsd, or spore-…
+	Online       bool    `json:"online"`
+	Problem      string  `json:"problem"`
+	AirtimeHourS float64 `json:"airtime_hour_s"`
+	BudgetHourS  float64 `json:"budget_hour_s"` // 0 if not a radio, 3600 with no limit
+	Queued       int     `json:"queued"`
+
+	Frequency int     `json:"frequency,omitempty"`
+	SF        int     `json:"sf,omitempty"`
+	Signal    *Signal `json:"signal,omitempty"` // of the last packet heard
+}
+
+// Signal is how well a packet was heard.
+type Signal struct {
+	RSSI int     `json:"rssi"`
+	SNR  float64 `json:"snr"`
+}
+
+// Fault is something that is wrong now.
+type Fault struct {
+	Code    string `json:"code"`
+	Severe  bool   `json:"severe"`
+	Message string `json:"message"` // cause and fix
+}
+
+// Peer is a destination or node of either network.
+type Peer struct {
+	Network string    `json:"network"` // reticulum or spore
+	Address string    `json:"address"`
+	Name    string    `json:"name"`
+	Hops    int       `json:"hops"`
+	Via     string    `json:"via"` // the interface; empty with no path
+	Heard   time.Time `json:"heard"`
+
+	Kind        string   `json:"kind"` // replica, relay, destination or node
+	Flags       []string `json:"flags,omitempty"`
+	NextHop     string   `json:"next_hop,omitempty"`
+	Signal      *Signal  `json:"signal,omitempty"`
+	Target      string   `json:"target,omitempty"` // for direct mail
+	Fingerprint string   `json:"fingerprint,omitempty"`
+	Petname     string   `json:"petname,omitempty"`
+	Pinned      bool     `json:"pinned,omitempty"`
+	Blocked     bool     `json:"blocked,omitempty"`
+	Verified    bool     `json:"verified,omitempty"`
+}
+
+// PeerChange acts on the peer with an address or name. Pinning an address
+// that was never heard makes it the replica to look for.
+type PeerChange struct {
+	Peer string `json:"peer"`
+	// Action is request-path, drop-path, pin, unpin, petname, block, unblock or verify.
+	Action  string `json:"action"`
+	Petname string `json:"petname,omitempty"`
+}
+
+// TrafficQuery asks for the newest packets with a Seq above After.
+type TrafficQuery struct {
+	After uint64 `json:"after,omitempty"`
+	Limit int    `json:"limit,omitempty"`
+}
+
+// Packet describes a packet, never its contents.
+type Packet struct {
+	Seq       uint64    `json:"seq"`
+	Time      time.Time `json:"time"`
+	Interface string    `json:"interface"`
+	Direction string    `json:"direction"` // in or out
+	Kind      string    `json:"kind"`
+	Bytes     int       `json:"bytes"`
+	AirtimeMS float64   `json:"airtime_ms"`
+	Relayed   bool      `json:"relayed"`
+
+	Network string  `json:"network"`
+	Fate    string  `json:"fate"` // ours, relayed, overheard or dropped
+	Reason  string  `json:"reason,omitempty"`
+	Address string  `json:"address,omitempty"`
+	Hops    int     `json:"hops"`
+	Signal  *Signal `json:"signal,omitempty"`
+}
+
+// Radio is one radio's hour and queue.
+type Radio struct {
+	Interface
+	Region    string `json:"region"`
+	Band      string `json:"band"`
+	Bandwidth int    `json:"bandwidth"`
+	CR        int    `json:"cr"`
+	Power     int    `json:"power"`
+	Note      string `json:"note,omitempty"`
+
+	MinutesS []float64          `json:"minutes_s"` // the last 60, oldest first
+	CausesS  map[string]float64 `json:"causes_s"`  // messages, upkeep, replica, relaying, beacons
+	Queue    []QueuedPacket     `json:"queue"`
+
+	// What the device reports, or null.
+	ChannelLoad *float64 `json:"channel_load"` // per cent
+	NoiseFloor  *int     `json:"noise_floor"`  // dBm
+	Battery     *int     `json:"battery"`      // per cent
+}
+
+// QueuedID names a queued packet.
+type QueuedID struct {
+	Radio string `json:"radio"`
+	ID    uint64 `json:"id"`
+}
+
+// QueuedPacket is a packet that waits for airtime.
+type QueuedPacket struct {
+	QueuedID
+	Kind      string  `json:"kind"`
+	Cause     string  `json:"cause"`
+	Bytes     int     `json:"bytes"`
+	AirtimeMS float64 `json:"airtime_ms"`
+	WaitS     float64 `json:"wait_s"`
+}
+
+// Setting is a key of config.toml. Lists are separated by commas.
+type Setting struct {
+	Key     string   `json:"key"`
+	Value   string   `json:"value"`
+	Help    string   `json:"help"`
+	Choices []string `json:"choices,omitempty"`
+	Secret  bool     `json:"secret,omitempty"` // Value is masked
+}
+
+// Changes maps keys to new values; an empty value restores the default.
+// Setting interface.NAME.kind adds an interface, and clearing it removes it.
+type Changes struct {
+	Set map[string]string `json:"set"`
+}
+
+// Region is a radio preset.
+type Region struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+}
+
+// Device is a serial port.
+type Device struct {
+	Path        string `json:"path"`
+	Description string `json:"description"`
+}
+
+// Check is one finding of the doctor.
+type Check struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+}
+
+// Path is an absolute path on the node's machine.
+type Path struct {
+	Path string `json:"path"`
+}
+
+// AirtimeQuery describes one packet. Zero settings mean 125 kHz and 4/5.
+type AirtimeQuery struct {
+	Bytes     int `json:"bytes"`
+	SF        int `json:"sf"`
+	Bandwidth int `json:"bw,omitempty"`
+	CR        int `json:"cr,omitempty"`
+}
+
+// Cost is one packet's time on the air.
+type Cost struct {
+	Frames int     `json:"frames"`
+	MS     float64 `json:"ms"`
+}
