@@ -1,0 +1,131 @@
+package radio
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Class is a packet's priority, highest first.
+type Class uint8
+
+// Each class may fill the hour only up to its ceiling, so that none can starve those above it.
+const (
+	Control Class = iota // proofs, keepalives and the rest of an exchange already begun
+	Message              // what the user wrote
+	Answer               // whatever strangers can make us send
+	Upkeep               // subscriptions, polls and path requests
+	Beacon               // our own announces
+	Relay                // other people's traffic
+	Bulk                 // files
+)
+
+var classNames = [...]string{"control", "message", "answer", "upkeep", "beacon", "relay", "bulk"}
+
+func (c Class) String() string { return classNames[min(c, Bulk)] }
+
+// causeRelaying is the one cause that the queue acts on.
+const causeRelaying = "relaying"
+
+// Packet is bytes to send and how to schedule them. The queue keeps Data and
+// Reserve, so the caller must not change them afterwards.
+type Packet struct {
+	Data  []byte
+	Class Class
+	// Cause is what the ledger books the airtime under: messages, upkeep,
+	// replica, relaying or beacons. Relaying, in any class, is held to the relay
+	// share. Class Relay is always booked as relaying.
+	Cause string
+	Kind  string // for people to read
+	// Ticket names the packet to its sender; zero is none. Tag is the caller's own.
+	Ticket, Tag uint64
+	// Owner is who the packet is for. Within a class, owners share airtime fairly.
+	Owner uint64
+	// Reserve is the sizes of the Control packets that we must send to finish
+	// the exchange that this one starts.
+	Reserve []int
+	// Expires is when the packet is dropped if it still waits; zero is never.
+	Expires time.Time
+	// NotBefore keeps the packet out of line until then.
+	NotBefore time.Time
+	// Key, unless empty, makes one transmission of all the waiting packets that
+	// share it: the newest bytes, in the oldest's place, in the highest class.
+	Key string
+}
+
+// Transmission is a packet that has been charged and may go to the radio.
+type Transmission struct {
+	Packet
+	Tickets []uint64 // of every packet merged into it
+	Spend   Spend
+}
+
+var (
+	// ErrFull refuses a packet when the queue holds nothing less deserving.
+	ErrFull = errors.New("the radio's queue is full")
+	// ErrNeverFits matches every *NeverFitsError.
+	ErrNeverFits = errors.New("more airtime than an hour allows")
+)
+
+// NeverFitsError is an exchange that costs more than a whole hour's budget.
+type NeverFitsError struct {
+	Airtime, Budget time.Duration
+	// Remedies are changes of setting, any one of which makes it fit.
+	Remedies []string
+}
+
+func (e *NeverFitsError) Error() string {
+	advice := "send less at once"
+	if len(e.Remedies) > 0 {
+		advice = "it would fit with " + alternatives(e.Remedies, func(s string) string { return s })
+	}
+	return fmt.Sprintf("this needs %.1f s of airtime and an hour allows %.1f s: %s", e.Airtime.Seconds(), e.Budget.Seconds(), advice)
+}
+
+// Unwrap makes errors.Is find [ErrNeverFits].
+func (e *NeverFitsError) Unwrap() error { return ErrNeverFits }
+
+func (m Modem) airtimeOfAll(sizes []int) time.Duration {
+	var sum time.Duration
+	for _, size := range sizes {
+		sum += m.Airtime(size)
+	}
+	return sum
+}
+
+func neverFits(ch Channel, sizes []int) *NeverFitsError {
+	err := &NeverFitsError{Airtime: ch.airtimeOfAll(sizes), Budget: ch.Budget()}
+	for m := ch.Modem; m.SF > 7; {
+		if m.SF--; m.airtimeOfAll(sizes) <= err.Budget {
+			err.Remedies = append(err.Remedies, fmt.Sprintf("SF%d", m.SF))
+			break
+		}
+	}
+	region, _ := findRegion(ch.Region)
+	for _, bandwidth := range bandwidths[slices.Index(bandwidths, ch.Bandwidth)+1:] {
+		m := ch.Modem
+		m.Bandwidth = bandwidth
+		if _, legal := region.bandOf(m); legal && m.airtimeOfAll(sizes) <= err.Budget {
+			err.Remedies = append(err.Remedies, fmt.Sprintf("a bandwidth of %d Hz", bandwidth))
+			break
+		}
+	}
+	var best subBand
+	for _, b := range region.bands {
+		if (Channel{Duty: b.percent / 100}).Budget() < err.Airtime || b.high-b.low < ch.Bandwidth {
+			continue
+		}
+		if ch.Frequency >= b.low && ch.Frequency <= b.high {
+			err.Remedies = append(err.Remedies, "a higher duty setting")
+			return err
+		}
+		if b.percent > best.percent {
+			best = b
+		}
+	}
+	if best.percent > 0 {
+		err.Remedies = append(err.Remedies, fmt.Sprintf("the %g %% sub-band at %s MHz", best.percent, megahertz((best.low+best.high)/2)))
+	}
+	return err
+}

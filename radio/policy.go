@@ -1,0 +1,203 @@
+package radio
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	defaultRelayShare = 0.10
+	// messageSize is a full write to a replica, for which the classes below
+	// Message always leave room.
+	messageSize = 483
+	// usageHalfLife is how fast an owner's past airtime is forgiven.
+	usageHalfLife = 20 * time.Minute
+)
+
+// ceilingShares is how much of the budget may be in use, by all classes
+// together, once a packet of each class has gone.
+var ceilingShares = [Bulk + 1]float64{Control: 1, Message: 0.97, Answer: 0.85, Upkeep: 0.80, Beacon: 0.75, Relay: 0.70, Bulk: 0.60}
+
+func (q *Queue) limited() bool { return q.channel.Duty < 1 }
+
+func (q *Queue) share(share float64) time.Duration {
+	return time.Duration(share * float64(q.Budget()))
+}
+
+func (q *Queue) setCeilings() {
+	shares := ceilingShares
+	shares[Relay] = min(max(shares[Relay], q.relayShare), shares[Answer])
+	scale := 1.0
+	if room := q.share(shares[Message]) - q.channel.Airtime(messageSize); room > 0 {
+		scale = min(1, float64(room)/float64(q.share(shares[Answer])))
+	}
+	for class, share := range shares {
+		if Class(class) > Message {
+			share *= scale
+		}
+		q.ceilings[class] = q.share(share)
+	}
+}
+
+// choose returns the entry that may go at now, if there is one, and the next
+// instant at which it is worth asking.
+//
+// The first in line holds up everything behind it, since whatever went instead
+// would count for an hour and delay it. There are two exceptions.
+func (q *Queue) choose(now time.Time) (*entry, time.Time) {
+	var wake time.Time
+	for _, e := range q.entries {
+		if e.NotBefore.After(now) {
+			wake = sooner(wake, e.NotBefore)
+		}
+	}
+	e := q.first(now, func(*entry) bool { return true })
+	if e != nil && e.Cause == causeRelaying {
+		// Waiting for the relay share holds up only relaying.
+		if at := q.withinRelayShare(now, e); at.After(now) {
+			wake = sooner(wake, at)
+			e = q.first(now, func(e *entry) bool { return e.Cause != causeRelaying })
+		}
+	}
+	if e == nil {
+		return nil, wake
+	}
+	at := q.withinCeiling(now, e)
+	if !at.After(now) {
+		return e, now
+	}
+	// What is held for an exchange under way is not held up by a new one.
+	if held := q.held(now); held > 0 {
+		e = q.first(now, func(e *entry) bool { return e.finishes() && e.airtime <= held && e.Cause != causeRelaying })
+		if e != nil && !q.withinCeiling(now, e).After(now) {
+			return e, now
+		}
+	}
+	return nil, sooner(wake, at)
+}
+
+// first is the front of the line: the highest class, then the owner who has had
+// least airtime of late, then the earliest arrival.
+func (q *Queue) first(now time.Time, eligible func(*entry) bool) *entry {
+	var best *entry
+	for _, e := range q.entries {
+		if e.NotBefore.After(now) || !eligible(e) {
+			continue
+		}
+		switch {
+		case best == nil, e.Class < best.Class:
+			best = e
+		case e.Class == best.Class && e.Owner != best.Owner && !e.quoted && q.usage.airtime[e.Owner] < q.usage.airtime[best.Owner]:
+			best = e
+		}
+	}
+	return best
+}
+
+// withinCeiling is the first instant from now at which the whole exchange fits.
+func (q *Queue) withinCeiling(now time.Time, e *entry) time.Time {
+	if !q.limited() {
+		return now
+	}
+	need := e.airtime + e.reserve
+	// An exchange too big for its class goes when the hour is all but empty.
+	// To ask for quite empty would let keepalives put it off for ever.
+	ceiling := min(max(q.ceilings[e.Class], need+q.Budget()/10), q.Budget())
+	account := q.ledger.account(q.channel.Band)
+	if e.finishes() {
+		return account.fallsTo(now, ceiling-need, false)
+	}
+	// Holds lapse too, so try with those of now and with what each lapse leaves.
+	at := account.fallsTo(q.holdsEnd(now), ceiling-need, false)
+	try := func(from time.Time) {
+		if level := ceiling - need - q.held(from); level >= 0 && from.Before(at) {
+			if fits := account.fallsTo(from, level, false); fits.Before(at) {
+				at = fits
+			}
+		}
+	}
+	try(now)
+	for _, h := range q.holds {
+		try(later(now, h.until))
+	}
+	return at
+}
+
+// withinRelayShare is the first instant from now at which relaying may spend on
+// the entry. One that is bigger than the whole share goes alone in its hour.
+func (q *Queue) withinRelayShare(now time.Time, e *entry) time.Time {
+	if !q.limited() {
+		return now
+	}
+	level := max(q.share(q.relayShare)-e.airtime-e.reserve, 0)
+	return q.ledger.account(q.channel.Band).fallsTo(now, level, true)
+}
+
+// hold is airtime kept back for the Control packets that finish an exchange.
+type hold struct {
+	owner   uint64
+	airtime time.Duration
+	until   time.Time
+}
+
+// finishes says whether the entry may use held airtime: it is Control, and
+// starts no exchange of its own.
+func (e *entry) finishes() bool { return e.Class == Control && e.reserve == 0 }
+
+// holdTime allows for the peer's answer and our own packets, each with its wait
+// for the channel, and for some other traffic in between.
+func (q *Queue) holdTime(reserve time.Duration) time.Duration {
+	return 30*time.Second + 3*(q.channel.Airtime(MaxPacket)+reserve)
+}
+
+func (q *Queue) held(at time.Time) time.Duration {
+	var sum time.Duration
+	for _, h := range q.holds {
+		if h.until.After(at) {
+			sum += h.airtime
+		}
+	}
+	return sum
+}
+
+func (q *Queue) holdsEnd(now time.Time) time.Time {
+	for _, h := range q.holds {
+		now = later(now, h.until)
+	}
+	return now
+}
+
+// drawOnHolds pays for a Control packet from its owner's hold, or else the oldest.
+func (q *Queue) drawOnHolds(e *entry) {
+	if len(q.holds) == 0 {
+		return
+	}
+	i := max(slices.IndexFunc(q.holds, func(h hold) bool { return h.owner == e.Owner }), 0)
+	if q.holds[i].airtime -= e.airtime; q.holds[i].airtime <= 0 {
+		q.holds = slices.Delete(q.holds, i, i+1)
+	}
+}
+
+// usage is each owner's recent airtime. All fade at one rate, so their order
+// changes only when one of them sends.
+type usage struct {
+	airtime map[uint64]time.Duration
+	faded   time.Time
+}
+
+func (u *usage) add(now time.Time, owner uint64, airtime time.Duration) {
+	if u.airtime == nil {
+		u.airtime, u.faded = map[uint64]time.Duration{}, now
+	}
+	if age := now.Sub(u.faded); age >= time.Minute {
+		factor := math.Exp2(-float64(age) / float64(usageHalfLife))
+		for owner, airtime := range u.airtime {
+			u.airtime[owner] = time.Duration(float64(airtime) * factor)
+		}
+		maps.DeleteFunc(u.airtime, func(_ uint64, airtime time.Duration) bool { return airtime < 10*time.Millisecond })
+		u.faded = now
+	}
+	u.airtime[owner] += airtime
+}
