@@ -1,0 +1,110 @@
+package reticulum
+
+import (
+	"bytes"
+	"time"
+
+	"roost/proto/reticulum/internal/wire"
+)
+
+const (
+	// maxAppData leaves room for the transport id that a relay adds.
+	maxAppData = wire.MTU - wire.AnnounceSize - wire.AddressSize
+	// answerReuse is how long one signed path response serves all who ask, so
+	// that requests cannot drive the announce time ahead of the clock.
+	answerReuse = 2 * time.Second
+)
+
+// destination is one of our own.
+type destination struct {
+	address Address
+	name    NameHash
+	appData []byte
+
+	answer     wire.Packet
+	answeredAt time.Time
+}
+
+// Serve makes name a destination of this node, which accepts links and answers
+// path requests. Calling it again replaces the app data, which is cut at 317 bytes.
+func (s *Stack) Serve(name NameHash, appData []byte) Address {
+	address := s.config.Identity.Address(name)
+	d := s.destination(address)
+	if d == nil {
+		d = &destination{}
+		s.served = append(s.served, d)
+	}
+	*d = destination{address: address, name: name, appData: bytes.Clone(appData[:min(len(appData), maxAppData)])}
+	for _, on := range s.interfaces {
+		s.register(d, on)
+	}
+	return address
+}
+
+// Announce announces a served destination on one interface, or on all if on is
+// 0. An access point sends no announces: it is left out of all, and when named
+// it sends a path response.
+func (s *Stack) Announce(now time.Time, dest Address, on InterfaceID) {
+	s.now = now
+	d := s.destination(dest)
+	if d == nil {
+		return
+	}
+	var signed wire.Packet
+	for _, each := range s.interfaces {
+		if on != each.id && (on != 0 || each.Mode == ModeAccessPoint) {
+			continue
+		}
+		if signed.Data == nil {
+			signed = s.sign(d)
+		}
+		p := signed
+		if each.Mode == ModeAccessPoint {
+			p.Context = wire.PathResponse
+		}
+		s.send(each, &p, Send{Class: ClassBeacon, Key: "announce " + dest.String()})
+	}
+}
+
+func (s *Stack) destination(address Address) *destination {
+	for _, d := range s.served {
+		if d.address == address {
+			return d
+		}
+	}
+	return nil
+}
+
+func (s *Stack) sign(d *destination) wire.Packet {
+	switch {
+	case s.config.AnnounceTime != nil:
+		s.lastAnnounce = s.config.AnnounceTime()
+	case s.config.Unix != nil:
+		s.lastAnnounce = max(s.lastAnnounce+1, s.config.Unix())
+	default:
+		s.lastAnnounce++
+	}
+	d.answer = wire.Packet{}
+	return wire.NewAnnounce(s.config.Rand, s.config.Identity.keys, d.name, s.lastAnnounce, d.appData)
+}
+
+// register tells a running rnsd of a destination without having it broadcast.
+func (s *Stack) register(d *destination, on *iface) {
+	if on.SharedInstance {
+		p := s.sign(d)
+		p.Context = wire.PathResponse
+		s.send(on, &p, Send{Class: ClassBeacon})
+	}
+}
+
+func (s *Stack) answerFor(d *destination, on *iface) fate {
+	if !on.pathAnswers.Take(s.now, on.cost(wire.AnnounceSize+len(d.appData))) {
+		return rateLimited
+	}
+	if d.answer.Data == nil || s.now.Sub(d.answeredAt) >= answerReuse {
+		d.answer, d.answeredAt = s.sign(d), s.now
+		d.answer.Context = wire.PathResponse
+	}
+	s.sendPathAnswer(on, &d.answer)
+	return ours
+}

@@ -1,0 +1,77 @@
+package reticulum
+
+// Event is one of the struct types below, by value. Its slices are the caller's.
+type Event interface{ event() }
+
+// Announced reports a new or refreshed path, from an announce or a path response.
+type Announced struct{ Path }
+
+// PlainReceived carries a packet to a name given to ListenPlain.
+type PlainReceived struct {
+	Name      NameHash
+	Interface InterfaceID
+	Data      []byte
+}
+
+// LinkUp reports that a link, opened by either side, is ready for use.
+type LinkUp struct {
+	Link LinkID
+	LinkInfo
+}
+
+// LinkDown is the last event of a link. It follows every OpenLink, also one
+// that never came up, every LinkUp, and CloseLink and ForgetLink too.
+type LinkDown struct {
+	Link   LinkID
+	Reason string
+}
+
+// Identified reports that a link's initiator has proven its identity.
+type Identified struct {
+	Link     LinkID
+	Identity Address
+}
+
+// Requested carries a request. Pass it to Respond, at once or later.
+type Requested struct {
+	Link LinkID
+	Path [16]byte
+	Data []byte
+	id   [16]byte
+}
+
+// Responded carries the response to a request.
+type Responded struct {
+	Link    LinkID
+	Request RequestID
+	Data    []byte
+}
+
+// RequestFailed reports that a request will get no response.
+type RequestFailed struct {
+	Link    LinkID
+	Request RequestID
+	Reason  string
+}
+
+// ChannelReceived carries the next Channel message of a link.
+type ChannelReceived struct {
+	Link LinkID
+	Type uint16
+	Data []byte
+}
+
+// Departed reports that the last packet of a tagged Request or SendChannel has
+// left for the first time.
+type Departed struct{ Tag uint64 }
+
+func (Announced) event()       {}
+func (PlainReceived) event()   {}
+func (LinkUp) event()          {}
+func (LinkDown) event()        {}
+func (Identified) event()      {}
+func (Requested) event()       {}
+func (Responded) event()       {}
+func (RequestFailed) event()   {}
+func (ChannelReceived) event() {}
+func (Departed) event()        {}

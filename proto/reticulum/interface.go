@@ -1,0 +1,199 @@
+package reticulum
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"roost/proto/reticulum/internal/table"
+	"roost/proto/reticulum/internal/wire"
+)
+
+// InterfaceID is the caller's name for an interface. It must be above zero.
+type InterfaceID int
+
+// Mode is an interface's part in spreading announces and finding paths.
+type Mode uint8
+
+// The interface modes of Reticulum.
+const (
+	ModeFull Mode = iota
+	ModeGateway
+	ModeAccessPoint
+	ModeRoaming
+	ModeBoundary
+	ModeInternal
+	ModePointToPoint
+)
+
+var modeNames = [...][]string{
+	ModeFull:         {"full", ""},
+	ModeGateway:      {"gateway", "gw"},
+	ModeAccessPoint:  {"access_point", "accesspoint", "ap"},
+	ModeRoaming:      {"roaming"},
+	ModeBoundary:     {"boundary"},
+	ModeInternal:     {"internal"},
+	ModePointToPoint: {"pointtopoint", "ptp"},
+}
+
+// ParseMode reads a mode as a Reticulum config file spells it. Empty is full.
+func ParseMode(text string) (Mode, error) {
+	for mode, names := range modeNames {
+		if slices.Contains(names, strings.ToLower(strings.TrimSpace(text))) {
+			return Mode(mode), nil
+		}
+	}
+	return 0, fmt.Errorf("unknown interface mode %.40q: use full, gateway, access_point, roaming, boundary, internal or pointtopoint", text)
+}
+
+// String is the mode's name in a config file.
+func (m Mode) String() string {
+	if int(m) >= len(modeNames) {
+		return fmt.Sprintf("mode %d", m)
+	}
+	return modeNames[m][0]
+}
+
+// Interface describes one way to neighbours: a radio, a socket, or one
+// accepted connection.
+type Interface struct {
+	Name string
+	Mode Mode
+	// NetworkName or Passphrase turns on access codes (IFAC) of IFACSize bytes.
+	// Zero means 8 on a radio and 16 elsewhere.
+	NetworkName, Passphrase string
+	IFACSize                int
+	// SharedInstance marks the socket of a running rnsd.
+	SharedInstance bool
+	// Airtime is the cost of a frame on a shared radio channel. It is nil where
+	// airtime is free.
+	Airtime func(bytes int) time.Duration
+	// Duty is the share of time that the radio may transmit: 0.01 is 1 %.
+	// Zero means no limit.
+	Duty float64
+}
+
+type iface struct {
+	Interface
+	id     InterfaceID
+	access *wire.AccessCode
+
+	own, guests []*link // links that we opened, and that others did; oldest first
+	guestBytes  int
+
+	// Allowances for what strangers can make us send. A probe is a relayed link
+	// request or path request.
+	linkProofs, pathAnswers, announces, probes table.Bucket
+
+	announceQueue []queuedAnnounce
+	announceTimer table.Timer
+	answers       map[Address]*table.Timer // path answers held back for the owner's
+}
+
+// AddInterface brings an interface up, replacing any other with that id.
+func (s *Stack) AddInterface(now time.Time, id InterfaceID, config Interface) {
+	s.RemoveInterface(now, id)
+	on := &iface{Interface: config, id: id}
+	if config.NetworkName != "" || config.Passphrase != "" {
+		size := 16
+		if on.radio() {
+			size = 8
+		}
+		on.access = wire.NewAccessCode(config.NetworkName, config.Passphrase, cmp.Or(max(0, config.IFACSize), size))
+	}
+	on.linkProofs = on.allowance(linkProofBurst, linkProofShare)
+	on.pathAnswers = on.allowance(pathAnswerBurst, pathAnswerShare)
+	on.announces = on.allowance(announceBurst, announceShare)
+	on.probes = on.allowance(probeBurst, probeShare)
+	on.announceTimer.Fire = func(time.Time) { s.relayAnnounces(on) }
+	s.interfaces, s.byID[id] = append(s.interfaces, on), on
+	for _, d := range s.served {
+		s.register(d, on)
+	}
+}
+
+// RemoveInterface closes an interface's links and drops its paths.
+func (s *Stack) RemoveInterface(now time.Time, id InterfaceID) {
+	s.now = now
+	on := s.byID[id]
+	if on == nil {
+		return
+	}
+	delete(s.byID, id)
+	s.interfaces = remove(s.interfaces, on)
+	for _, l := range slices.Concat(on.own, on.guests) {
+		l.end("interface down")
+	}
+	s.paths.dropInterface(id)
+	s.dropRelayed(on)
+	s.timers.Stop(&on.announceTimer)
+	for _, t := range on.answers {
+		s.timers.Stop(t)
+	}
+}
+
+func (on *iface) radio() bool { return on.Airtime != nil }
+
+// airtime is the time on the air of a packet of size bytes, before any access code.
+func (on *iface) airtime(size int) time.Duration {
+	if !on.radio() {
+		return 0
+	}
+	return on.Airtime(on.frameSize(size))
+}
+
+func (on *iface) frameSize(size int) int {
+	if on.access != nil {
+		return size + on.access.Size
+	}
+	return size
+}
+
+// cost is what a packet takes from one of the interface's allowances.
+func (on *iface) cost(size int) time.Duration {
+	if on.radio() {
+		return on.airtime(size)
+	}
+	return time.Second / freePerSecond
+}
+
+func (on *iface) allowance(burst, share float64) table.Bucket {
+	if !on.radio() {
+		return table.Bucket{Burst: freeBurst * on.cost(0), PerHour: time.Hour}
+	}
+	permitted := float64(time.Hour) * cmp.Or(max(0, on.Duty), 1)
+	return table.Bucket{Burst: time.Duration(burst * permitted), PerHour: time.Duration(share * permitted)}
+}
+
+// slack is how long an answer may be held up on each radio hop, by carrier
+// sense and by a few full packets ahead of it.
+func (on *iface) slack(hops int) time.Duration {
+	if !on.radio() {
+		return 0
+	}
+	return 2*time.Second + time.Duration(3+max(1, hops))*on.airtime(wire.MTU)
+}
+
+// setupTime is how long a link request waits for its proof. It is never less
+// than Python's wait.
+func (on *iface) setupTime(hops int) time.Duration {
+	hops = max(1, hops)
+	perHop := 6*time.Second + on.airtime(wire.LinkRequestSize+wire.AddressSize) + on.airtime(wire.LinkProofSize)
+	wait := 6*time.Second + time.Duration(hops)*perHop + on.slack(hops)
+	if !on.radio() && (hops > 1 || on.SharedInstance) {
+		wait += unseenRadioTime
+	}
+	return wait
+}
+
+// unseenRadioTime allows for a handshake at SF12 somewhere beyond a relay.
+const unseenRadioTime = 20 * time.Second
+
+func remove[T comparable](list []T, item T) []T {
+	if i := slices.Index(list, item); i >= 0 {
+		return slices.Delete(list, i, i+1)
+	}
+	return list
+}

@@ -1,0 +1,84 @@
+// Package channel has the envelope of a Reticulum Channel message and puts
+// received messages in order.
+package channel
+
+import (
+	"encoding/binary"
+
+	"roost/proto/reticulum/internal/wire"
+)
+
+const (
+	// Overhead is the size of the envelope: type, sequence and length.
+	Overhead = 6
+	// MaxData is the largest message.
+	MaxData = wire.MDU - Overhead
+	// Window is how far ahead of the next message a receiver buffers.
+	Window = 48
+	// FirstReserved is the first message type that belongs to Reticulum.
+	FirstReserved = 0xf000
+)
+
+// Message is the plaintext of a Channel packet.
+type Message struct {
+	Type     uint16
+	Sequence uint16
+	Data     []byte
+}
+
+// Bytes encodes the message.
+func (m Message) Bytes() []byte {
+	b := make([]byte, 0, Overhead+len(m.Data))
+	b = binary.BigEndian.AppendUint16(b, m.Type)
+	b = binary.BigEndian.AppendUint16(b, m.Sequence)
+	b = binary.BigEndian.AppendUint16(b, uint16(len(m.Data)))
+	return append(b, m.Data...)
+}
+
+// Parse decodes a message. Like Python, it ignores the length field.
+func Parse(plain []byte) (Message, error) {
+	if len(plain) < Overhead {
+		return Message{}, wire.ErrMalformed
+	}
+	return Message{binary.BigEndian.Uint16(plain), binary.BigEndian.Uint16(plain[2:]), plain[Overhead:]}, nil
+}
+
+// Arrival is what an Inbox made of a message.
+type Arrival int
+
+// The arrivals. A message that is TooEarly was not kept and must not be proven.
+const (
+	Fresh Arrival = iota
+	Repeated
+	TooEarly
+)
+
+// Inbox orders one direction of a channel. The zero value works.
+type Inbox struct {
+	next  uint16
+	ahead map[uint16]Message
+}
+
+// Add takes a message and returns those that are now in order.
+func (in *Inbox) Add(m Message) (Arrival, []Message) {
+	_, held := in.ahead[m.Sequence]
+	switch distance := int16(m.Sequence - in.next); {
+	case distance < 0 || held:
+		return Repeated, nil
+	case distance > Window:
+		return TooEarly, nil
+	case distance > 0:
+		if in.ahead == nil {
+			in.ahead = map[uint16]Message{}
+		}
+		in.ahead[m.Sequence] = m
+		return Fresh, nil
+	}
+	var ready []Message
+	for more := true; more; m, more = in.ahead[in.next] {
+		ready = append(ready, m)
+		delete(in.ahead, in.next)
+		in.next++
+	}
+	return Fresh, ready
+}

@@ -1,0 +1,155 @@
+// Package resource cuts data into the parts of a Reticulum Resource and puts
+// parts together again. Timers and retries are the caller's.
+package resource
+
+import (
+	"crypto/sha256"
+	"slices"
+
+	"roost/proto/reticulum/internal/wire"
+)
+
+const (
+	// PartSize is the data of a full part at MTU 500.
+	PartSize = 464
+	// MaxSize is the most data that one segment holds.
+	MaxSize = 1<<20 - 1
+	// BlockSize is the number of map hashes in an advertisement or an update.
+	BlockSize = 74
+	// ProofSize is the length of a proof packet.
+	ProofSize = wire.HeaderSize + 2*sha256.Size
+
+	markSize   = 4 // of a map hash
+	prefixSize = 4
+	// Map hashes must differ among this many neighbouring parts.
+	collisionGuard = 224
+	mapExhausted   = 0xff
+)
+
+// The flags of an advertisement.
+const (
+	encrypted  = 1
+	compressed = 2
+	segmented  = 4
+	IsRequest  = 8
+	IsResponse = 16
+	metadata   = 32
+)
+
+// Hash names a Resource.
+type Hash = [sha256.Size]byte
+
+// mark is a part's map hash.
+type mark = [markSize]byte
+
+func markOf(part []byte, salt [4]byte) mark {
+	hash := digest(part, salt[:])
+	return mark(hash[:])
+}
+
+func digest(data, suffix []byte) Hash { return sha256.Sum256(slices.Concat(data, suffix)) }
+
+func partCount(streamSize int) int { return (streamSize + PartSize - 1) / PartSize }
+
+// Offer is an advertisement.
+type Offer struct {
+	Hash       Hash
+	Flags      int
+	Request    [wire.AddressSize]byte
+	StreamSize int
+	DataSize   int
+	salt       [4]byte
+	segments   int
+	marks      []byte
+}
+
+// Bytes encodes the offer with its keys in Python's order.
+func (o *Offer) Bytes() []byte {
+	const mapOfEleven = 0x8b
+	return append([]byte{mapOfEleven}, wire.Pack(
+		"t", o.StreamSize, "d", o.DataSize, "n", partCount(o.StreamSize), "h", o.Hash[:], "r", o.salt[:],
+		"o", o.Hash[:], "i", 1, "l", o.segments, "q", o.Request[:], "f", o.Flags, "m", o.marks)...)
+}
+
+// ParseOffer decodes an advertisement.
+func ParseOffer(plain []byte) (Offer, error) {
+	var o Offer
+	u := wire.Unpack(plain)
+	for range u.Map() {
+		switch string(u.Bytes()) {
+		case "t":
+			o.StreamSize = u.Count()
+		case "d":
+			o.DataSize = u.Count()
+		case "h":
+			u.Fill(o.Hash[:])
+		case "r":
+			u.Fill(o.salt[:])
+		case "l":
+			o.segments = u.Count()
+		case "q":
+			copy(o.Request[:], u.Bytes())
+		case "f":
+			o.Flags = u.Count()
+		case "m":
+			o.marks = u.Bytes()
+		default:
+			u.Skip()
+		}
+		if u.Err() != nil {
+			break
+		}
+	}
+	return o, u.Err()
+}
+
+// Acceptable reports whether the offer is one consistent, encrypted segment
+// without metadata, of at most limit bytes.
+func (o *Offer) Acceptable(limit int) bool {
+	return o.Flags&(encrypted|segmented|metadata) == encrypted && o.segments == 1 && o.DataSize <= limit &&
+		o.StreamSize >= wire.TokenSize(prefixSize) && o.StreamSize <= wire.TokenSize(prefixSize+o.DataSize) &&
+		len(o.marks) == markSize*min(BlockSize, partCount(o.StreamSize))
+}
+
+// Ask is a receiver's request for parts.
+type Ask struct {
+	Hash   Hash
+	last   []byte // the last known map hash, if more of the map is wanted
+	wanted []byte
+}
+
+// AskSize is the length of the packet that asks for n parts.
+func AskSize(n int) int { return wire.SealedSize(1 + sha256.Size + n*markSize) }
+
+// Bytes encodes the ask.
+func (a *Ask) Bytes() []byte {
+	if a.last != nil {
+		return slices.Concat([]byte{mapExhausted}, a.last, a.Hash[:], a.wanted)
+	}
+	return slices.Concat([]byte{0}, a.Hash[:], a.wanted)
+}
+
+// ParseAsk decodes an ask.
+func ParseAsk(plain []byte) (Ask, error) {
+	start := 1
+	if len(plain) > 0 && plain[0] == mapExhausted {
+		start += markSize
+	}
+	if len(plain) < start+sha256.Size || (len(plain)-start)%markSize != 0 {
+		return Ask{}, wire.ErrMalformed
+	}
+	a := Ask{Hash: Hash(plain[start:]), wanted: plain[start+sha256.Size:]}
+	if start > 1 {
+		a.last = plain[1:start]
+	}
+	return a, nil
+}
+
+// PartSizes are the lengths of the part packets for n bytes of data.
+func PartSizes(n int) []int {
+	var sizes []int
+	for left := wire.TokenSize(prefixSize + n); left > 0; left -= PartSize {
+		sizes = append(sizes, wire.HeaderSize+min(left, PartSize))
+	}
+	return sizes
+}

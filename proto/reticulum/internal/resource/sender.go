@@ -1,0 +1,84 @@
+package resource
+
+import (
+	"bytes"
+	"io"
+	"slices"
+
+	"roost/proto/reticulum/internal/wire"
+)
+
+// Sender holds the parts of one Resource. It never compresses: what roost
+// sends is ciphertext.
+type Sender struct {
+	Offer Offer
+	Parts [][]byte
+	marks []byte
+	proof Hash
+	floor int // asks name parts from here to the collision guard
+}
+
+// NewSender seals and cuts data. The flag is IsRequest or IsResponse.
+func NewSender(rand io.Reader, cipher *wire.Cipher, data []byte, flag int, request [wire.AddressSize]byte) *Sender {
+	stream := cipher.Seal(rand, append(wire.Random(rand, prefixSize), data...))
+	s := &Sender{
+		Offer: Offer{Flags: encrypted | flag, Request: request, StreamSize: len(stream), DataSize: len(data), segments: 1},
+		Parts: slices.Collect(slices.Chunk(stream, PartSize)),
+	}
+	for s.marks == nil {
+		s.Offer.salt = [4]byte(wire.Random(rand, 4))
+		s.marks = markAll(s.Parts, s.Offer.salt)
+	}
+	s.Offer.Hash = digest(data, s.Offer.salt[:])
+	s.Offer.marks = s.block(0)
+	s.proof = digest(data, s.Offer.Hash[:])
+	return s
+}
+
+// markAll returns the map, or nil if neighbouring parts collide under salt.
+func markAll(parts [][]byte, salt [4]byte) []byte {
+	var marks []byte
+	latest := map[mark]int{}
+	for i, part := range parts {
+		m := markOf(part, salt)
+		if before, found := latest[m]; found && i-before <= collisionGuard {
+			return nil
+		}
+		latest[m] = i
+		marks = append(marks, m[:]...)
+	}
+	return marks
+}
+
+func (s *Sender) block(n int) []byte {
+	return s.marks[n*BlockSize*markSize : min(len(s.marks), (n+1)*BlockSize*markSize)]
+}
+
+// Answer returns the numbers of the parts that an ask wants, and the plaintext
+// of a map update if it wants one.
+func (s *Sender) Answer(a Ask) (parts []int, update []byte) {
+	for wanted := range slices.Chunk(a.wanted, markSize) {
+		if i := s.find(wanted); i >= 0 && !slices.Contains(parts, i) {
+			parts = append(parts, i)
+		}
+	}
+	if known := s.find(a.last) + 1; known > 0 && known%BlockSize == 0 && known < len(s.Parts) {
+		s.floor = max(0, known-BlockSize-2)
+		update = slices.Concat(s.Offer.Hash[:], wire.Pack([]any{known / BlockSize, s.block(known / BlockSize)}))
+	}
+	return parts, update
+}
+
+func (s *Sender) find(m []byte) int {
+	for i := s.floor; i < min(len(s.Parts), s.floor+collisionGuard); i++ {
+		if bytes.Equal(m, s.marks[i*markSize:(i+1)*markSize]) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Proven reports whether data is the proof of this Resource.
+func (s *Sender) Proven(data []byte) bool {
+	return bytes.Equal(data, slices.Concat(s.Offer.Hash[:], s.proof[:]))
+}

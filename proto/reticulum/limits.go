@@ -1,0 +1,59 @@
+package reticulum
+
+import "time"
+
+// The bounds of every table. They are roost's choice, not the protocol's;
+// docs/reticulum.md gives the rule for each when it is full.
+const (
+	maxUsedPaths  = 1024
+	maxRadioPaths = 1024
+	maxOtherPaths = 8192
+	maxSearches   = 256
+
+	rememberedPackets    = 32768
+	rememberedTags       = 4096
+	rememberedOwnPackets = 128 // per link
+
+	maxOwnLinks          = 256
+	maxGuestLinks        = 1024
+	maxGuestsOnInterface = 256
+
+	maxRequests        = 256 // per link, as are the next four
+	maxChannelBacklog  = 256
+	maxUploads         = 64
+	maxDownloads       = 32
+	keptResourceProofs = 8
+
+	defaultMaxResource = 256 << 10
+	// Resource bytes that links opened by others may hold.
+	maxGuestBytes            = 32 << 20
+	maxGuestBytesOnInterface = 4 << 20
+
+	maxQueuedAnnounces = 256 // per interface
+	maxQueuedAnswers   = 32  // per radio
+	maxUnprovenRelayed = 2048
+	maxProvenRelayed   = 8192
+	maxReversePaths    = 4096
+)
+
+// What strangers can make a radio send, as shares of its permitted airtime:
+// at once, and in each further hour.
+const (
+	linkProofBurst, linkProofShare   = 0.25, 0.15
+	pathAnswerBurst, pathAnswerShare = 0.15, 0.10
+	announceBurst, announceShare     = 0.05, 0.10
+	probeBurst, probeShare           = 0.15, 0.10
+)
+
+// Where airtime is free, the same packets are counted instead.
+const (
+	freeBurst     = 1000
+	freePerSecond = 200
+)
+
+// A link answers this many repeated packets at once, then one per repeatCost.
+// Anyone in range can replay them.
+const (
+	repeatBurst = 12
+	repeatCost  = time.Minute
+)

@@ -1,0 +1,218 @@
+package reticulum
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"roost/proto/reticulum/internal/table"
+	"roost/proto/reticulum/internal/wire"
+)
+
+// Path is what is known of a destination and the way to it.
+type Path struct {
+	Address   Address
+	Name      NameHash
+	Identity  Address
+	AppData   []byte
+	Hops      int
+	NextHop   Address // a relay's transport id, or Address itself
+	Interface InterfaceID
+	Heard     time.Time
+}
+
+type path struct {
+	Path
+	on           *iface
+	announce     []byte // its data, for relaying and for path requests
+	ratchet      bool
+	emitted      int64
+	expires      time.Time
+	unresponsive bool
+	tier         int
+
+	strikes   int // for announcing too often
+	relayedAt time.Time
+}
+
+func (p *path) key() *wire.PublicKey { return (*wire.PublicKey)(p.announce) }
+
+func (p *path) public() Path {
+	public := p.Path
+	public.AppData = bytes.Clone(p.AppData)
+	return public
+}
+
+// refresh restarts the path's lifetime.
+func (p *path) refresh(now time.Time) {
+	lifetime := 7 * 24 * time.Hour
+	switch p.on.Mode {
+	case ModeAccessPoint:
+		lifetime = 24 * time.Hour
+	case ModeRoaming:
+		lifetime = 6 * time.Hour
+	}
+	p.expires = now.Add(lifetime)
+}
+
+// route addresses a packet to the next hop. A running rnsd counts no hop for
+// itself, yet relays to its own neighbours.
+func (p *path) route(packet *wire.Packet) {
+	packet.Via = p.NextHop
+	packet.Routed = p.NextHop != p.Address && (p.Hops > 1 || p.Hops == 1 && p.on.SharedInstance)
+}
+
+// Paths compete for room only within their tier, so that no flood of announces
+// evicts one that we use, and none from the internet evicts a radio neighbour.
+const (
+	tierUsed = iota
+	tierRadio
+	tierOther
+)
+
+type pathTable [3]table.LRU[Address, *path]
+
+func newPathTable() pathTable {
+	return pathTable{tierUsed: {Limit: maxUsedPaths}, tierRadio: {Limit: maxRadioPaths}, tierOther: {Limit: maxOtherPaths}}
+}
+
+// get returns the live path to dest, or nil. Paths expire here, not by a timer.
+func (t *pathTable) get(now time.Time, dest Address) *path {
+	for i := range t {
+		if p := t[i].Get(dest); p != nil {
+			if now.Before(p.expires) {
+				return p
+			}
+			t[i].Delete(dest)
+		}
+	}
+	return nil
+}
+
+func (t *pathTable) put(p *path, tier int) {
+	t.drop(p.Address)
+	p.tier = tier
+	t[tier].Put(p.Address, p)
+}
+
+func (t *pathTable) drop(dest Address) {
+	for i := range t {
+		t[i].Delete(dest)
+	}
+}
+
+func (t *pathTable) dropInterface(id InterfaceID) {
+	for i := range t {
+		for dest, p := range t[i].All() {
+			if p.Interface == id {
+				t[i].Delete(dest)
+			}
+		}
+	}
+}
+
+// Path returns the path to dest, if there is one.
+func (s *Stack) Path(dest Address) (Path, bool) {
+	if p := s.paths.get(s.now, dest); p != nil {
+		return p.public(), true
+	}
+	return Path{}, false
+}
+
+// Paths returns every path, ordered by address.
+func (s *Stack) Paths() []Path {
+	var all []Path
+	for i := range s.paths {
+		for _, p := range s.paths[i].All() {
+			if s.now.Before(p.expires) {
+				all = append(all, p.public())
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b Path) int { return bytes.Compare(a.Address[:], b.Address[:]) })
+	return all
+}
+
+// DropPath forgets the path to dest. Open links stay.
+func (s *Stack) DropPath(dest Address) { s.paths.drop(dest) }
+
+// MarkUnresponsive lets the announce that we hold, heard again by another
+// route, replace the path. A link request that gets no proof does this itself.
+func (s *Stack) MarkUnresponsive(dest Address) {
+	if p := s.paths.get(s.now, dest); p != nil {
+		p.unresponsive = true
+	}
+}
+
+// Block drops the path to dest and ignores its announces until it is unblocked.
+func (s *Stack) Block(dest Address, blocked bool) {
+	if !blocked {
+		delete(s.blocked, dest)
+		return
+	}
+	s.blocked[dest] = true
+	s.paths.drop(dest)
+}
+
+func (s *Stack) receiveAnnounce(on *iface, p *wire.Packet) fate {
+	a, err := wire.ParseAnnounce(p)
+	switch {
+	case err != nil:
+		return malformed
+	case s.destination(p.Address) != nil:
+		return echo
+	case s.blocked[p.Address]:
+		return dropped("blocked")
+	}
+	old, wanted := s.paths.get(s.now, p.Address), s.openSearch(p.Address)
+	repeat := old != nil && a.Emitted == old.emitted
+	if repeat && bytes.Equal(p.Data, old.announce) {
+		s.cancelPathAnswer(on, p.Address)
+	}
+	// The cheap refusals come before the signature.
+	switch {
+	case old != nil && a.Emitted < old.emitted:
+		return dropped("older announce")
+	case repeat && (p.Routed && p.Via == s.transportID || !old.unresponsive && (wanted == nil || !wanted.own)):
+		return duplicate
+	case old != nil && a.Key != *old.key(), !a.Valid(p.Address):
+		return forged
+	}
+	s.cancelPathAnswer(on, p.Address)
+	learned := s.learn(on, p, &a, old, wanted != nil && wanted.own)
+	s.emit(Announced{learned.public()})
+	if wanted != nil {
+		s.finishSearch(wanted, learned)
+	}
+	if !repeat && p.Context != wire.PathResponse && s.relays(on) && s.spread(learned, old) {
+		return relayed
+	}
+	return ours
+}
+
+func (s *Stack) learn(on *iface, p *wire.Packet, a *wire.Announcement, old *path, asked bool) *path {
+	data := bytes.Clone(p.Data)
+	learned := &path{
+		Path: Path{
+			Address: p.Address, Name: a.Name, Identity: a.Key.Hash(), AppData: data[len(data)-len(a.AppData):],
+			Hops: p.Hops, NextHop: p.Address, Interface: on.id, Heard: s.now,
+		},
+		on: on, announce: data, ratchet: p.Ratchet, emitted: a.Emitted,
+	}
+	if p.Routed {
+		learned.NextHop = p.Via
+	}
+	if old != nil {
+		learned.strikes, learned.relayedAt = old.strikes, old.relayedAt
+	}
+	learned.refresh(s.now)
+	switch {
+	case asked || old != nil && old.tier == tierUsed:
+		s.paths.put(learned, tierUsed)
+	case on.radio():
+		s.paths.put(learned, tierRadio)
+	default:
+		s.paths.put(learned, tierOther)
+	}
+	return learned
+}

@@ -1,0 +1,207 @@
+package reticulum
+
+import (
+	"time"
+
+	"roost/proto/reticulum/internal/table"
+	"roost/proto/reticulum/internal/wire"
+)
+
+const (
+	relayedLinkLifetime = 900 * time.Second
+	reverseLifetime     = 8 * time.Minute
+	// relayQueueTime is how long a relayed packet may wait for a radio, beyond
+	// the radio's slack. After that its sender has tried again or given up.
+	relayQueueTime = 30 * time.Second
+)
+
+// relayTables keep unproven links apart, so that a flood of link requests
+// evicts only others like them.
+type relayTables struct {
+	unproven, proven table.LRU[LinkID, *relayedLink]
+	reverse          table.LRU[Address, reversePath]
+}
+
+func newRelayTables() (t relayTables) {
+	t.unproven.Limit, t.proven.Limit, t.reverse.Limit = maxUnprovenRelayed, maxProvenRelayed, maxReversePaths
+	return t
+}
+
+// relayedLink is a link between others. Each side has an interface and the hop
+// count with which its packets reach us.
+type relayedLink struct {
+	in, out         *iface
+	hopsIn, hopsOut int
+	dest            Address
+	key             wire.PublicKey
+	charged         time.Duration // to out.probes, until the link is proven
+	timeout         table.Timer   // of the proof
+	active          time.Time
+	// On one channel: the latest packets relayed, to know their echo.
+	recent table.LRU[[32]byte, int]
+}
+
+// reversePath takes the proof of a relayed packet back.
+type reversePath struct {
+	in, out InterfaceID
+	expires time.Time
+}
+
+// relays reports whether we relay to and from an interface. A running rnsd does
+// that itself.
+func (s *Stack) relays(on *iface) bool { return s.config.Transport && !on.SharedInstance }
+
+func (s *Stack) forward(on *iface, p *wire.Packet, patience time.Duration) fate {
+	if p.Hops >= wire.MaxHops {
+		return unrelayable
+	}
+	s.send(on, p, Send{Class: ClassRelay, Expires: s.now.Add(patience + on.slack(1))})
+	s.counters.Relayed[kindOf(p)]++
+	return relayed
+}
+
+// relayRouted passes on a packet to a SINGLE destination that names us as its next hop.
+func (s *Stack) relayRouted(from *iface, p *wire.Packet) fate {
+	hash := p.Hash()
+	if s.seen.Has(hash) {
+		return duplicate
+	}
+	next := s.paths.get(s.now, p.Address)
+	if next == nil || !s.relays(next.on) {
+		return noPath
+	}
+	if p.Type == wire.LinkRequest {
+		if f := s.relayLinkRequest(from, next, p); f != relayed {
+			return f
+		}
+	} else {
+		s.reverse.Put(wire.Truncate(hash), reversePath{from.id, next.on.id, s.now.Add(reverseLifetime)})
+	}
+	s.seen.Add(hash)
+	next.refresh(s.now)
+	next.route(p)
+	return s.forward(next.on, p, relayQueueTime)
+}
+
+// relayLinkRequest records the link and lowers the MTU in p.
+func (s *Stack) relayLinkRequest(from *iface, next *path, p *wire.Packet) fate {
+	h, err := wire.ParseLinkRequest(p)
+	if err != nil {
+		return malformed
+	}
+	if s.unproven.Get(h.ID) != nil || s.proven.Get(h.ID) != nil || s.links[h.ID] != nil {
+		return duplicate
+	}
+	p.Data = h.Lowered(next.on.radio())
+	r := &relayedLink{in: from, out: next.on, hopsIn: p.Hops, hopsOut: next.Hops, dest: p.Address, key: *next.key()}
+	r.charged = r.out.cost(p.Size())
+	if !r.out.probes.Take(s.now, r.charged) {
+		return rateLimited
+	}
+	r.timeout.Fire = func(time.Time) { s.neverProven(h.ID, r) }
+	s.after(&r.timeout, relayQueueTime+r.out.slack(1)+r.out.setupTime(r.hopsOut))
+	if evicted := s.unproven.Put(h.ID, r); evicted != nil {
+		s.timers.Stop(&evicted.timeout)
+	}
+	return relayed
+}
+
+// neverProven looks for another way to a destination if it or the initiator is
+// a neighbour.
+func (s *Stack) neverProven(id LinkID, r *relayedLink) {
+	s.unproven.Delete(id)
+	known := s.paths.get(s.now, r.dest)
+	if known == nil || known.unresponsive || r.hopsIn > 1 && r.hopsOut > 1 {
+		return
+	}
+	known.unresponsive = true
+	tag := wire.Random(s.config.Rand, wire.AddressSize)
+	for _, on := range s.interfaces {
+		if on != r.in {
+			s.probe(on, r.dest, tag)
+		}
+	}
+}
+
+func (s *Stack) relayLinkProof(from *iface, p *wire.Packet) fate {
+	r := s.unproven.Get(p.Address)
+	// On a radio the proof may be heard before the next relay has passed it on.
+	if r == nil || from != r.out || from.radio() && p.Hops < r.hopsOut {
+		return overheard
+	}
+	if _, err := wire.CheckLinkProof(p, &r.key); err != nil {
+		return forged
+	}
+	if known := s.paths.get(s.now, r.dest); known != nil && known.on == from {
+		known.Hops, known.unresponsive = p.Hops, false
+	}
+	s.timers.Stop(&r.timeout)
+	s.unproven.Delete(p.Address)
+	r.out.probes.Refund(r.charged)
+	r.hopsOut, r.active, r.recent.Limit = p.Hops, s.now, 16
+	s.proven.Put(p.Address, r)
+	return s.forward(r.in, p, relayQueueTime)
+}
+
+func (s *Stack) relayOnLink(from *iface, p *wire.Packet) fate {
+	if p.Context == wire.LinkProof {
+		return s.relayLinkProof(from, p)
+	}
+	r := s.proven.Get(p.Address)
+	if r == nil {
+		return overheard
+	}
+	if s.now.Sub(r.active) > relayedLinkLifetime {
+		s.proven.Delete(p.Address)
+		return overheard
+	}
+	var to *iface
+	switch {
+	case from == r.in && p.Hops == r.hopsIn:
+		to = r.out
+	case from == r.out && p.Hops == r.hopsOut:
+		to = r.in
+	default:
+		return overheard
+	}
+	switch {
+	case !p.Context.Repeatable():
+		hash := p.Hash()
+		if s.seen.Has(hash) {
+			return duplicate
+		}
+		s.seen.Add(hash)
+	case r.in == r.out:
+		// The next relay's copy can have just the hop count of the far side.
+		hash := p.Hash()
+		if hops := r.recent.Get(hash); hops != 0 && hops != p.Hops {
+			return echo
+		}
+		r.recent.Put(hash, p.Hops)
+	}
+	r.active = s.now
+	return s.forward(to, p, relayQueueTime)
+}
+
+// relayProof takes the proof of a packet to a SINGLE destination back, once.
+func (s *Stack) relayProof(from *iface, p *wire.Packet) fate {
+	back := s.reverse.Get(p.Address)
+	to := s.byID[back.in]
+	if to == nil || back.out != from.id || s.now.After(back.expires) {
+		return overheard
+	}
+	s.reverse.Delete(p.Address)
+	p.Routed = false
+	return s.forward(to, p, relayQueueTime)
+}
+
+func (s *Stack) dropRelayed(on *iface) {
+	for _, links := range []*table.LRU[LinkID, *relayedLink]{&s.unproven, &s.proven} {
+		for id, r := range links.All() {
+			if r.in == on || r.out == on {
+				s.timers.Stop(&r.timeout)
+				links.Delete(id)
+			}
+		}
+	}
+}

@@ -1,0 +1,190 @@
+package reticulum
+
+import (
+	"slices"
+	"time"
+
+	"roost/proto/reticulum/internal/resource"
+	"roost/proto/reticulum/internal/table"
+	"roost/proto/reticulum/internal/wire"
+)
+
+const (
+	// handlingTime is what the peer's application may take to respond.
+	handlingTime = 10 * time.Second
+	// minRadioWait is the shortest wait for a response over a radio. Both ends
+	// know it, so a responder need not send what nobody is waiting for.
+	minRadioWait = 30 * time.Second
+)
+
+// RequestID is the caller's handle on a request.
+type RequestID uint64
+
+// request is one of ours. While either half travels as a Resource, that
+// transfer's timers stand in for the request's own.
+type request struct {
+	link     *link
+	handle   RequestID
+	id       [16]byte
+	tag      uint64
+	wait     time.Duration
+	timer    table.Timer
+	ticket   Ticket
+	upload   *upload
+	download *download
+}
+
+// Request sends a request on a link. Exactly one of Responded and RequestFailed
+// follows, unless it is cancelled. The stack does not retry it.
+func (s *Stack) Request(now time.Time, id LinkID, path string, data []byte, o Options) (RequestID, error) {
+	s.now = now
+	l := s.activeLink(id)
+	if l == nil {
+		return 0, ErrNoLink
+	}
+	packed := wire.PackRequest(PathHash(path), data)
+	switch {
+	case len(packed) > resource.MaxSize:
+		return 0, ErrTooLarge
+	case len(l.requests) >= maxRequests || len(packed) > wire.MDU && !l.roomForUpload(len(packed)):
+		return 0, ErrBusy
+	}
+	s.lastRequest++
+	r := &request{link: l, handle: s.lastRequest, tag: o.Tag, wait: o.Timeout}
+	if r.wait <= 0 {
+		r.wait = l.responseTime(len(packed), o.Reply)
+	}
+	r.timer.Fire = func(time.Time) {
+		r.fail("no response")
+		l.repeatRTT()
+	}
+	s.requests[r.handle], l.requests = r, append(l.requests, r)
+
+	out := o.send()
+	if o.Reply+wire.ResponseOverhead > wire.MDU {
+		out.Reserve = l.downloadCost(min(o.Reply+wire.ResponseOverhead, s.config.MaxResource))
+	}
+	if len(packed) > wire.MDU {
+		r.id = wire.ShortHash(packed)
+		l.startUpload(packed, r.id, r, out)
+		return r.handle, nil
+	}
+	p := l.seal(wire.Request, packed)
+	r.id = wire.Truncate(p.hash)
+	l.send(p, out, &r.ticket, func(left bool) {
+		if !left {
+			r.fail(reasonNoAirtime)
+			return
+		}
+		s.departed(r.tag)
+		s.after(&r.timer, r.wait)
+	})
+	return r.handle, nil
+}
+
+// responseTime is the wait for a response, or for the offer of a large one,
+// which may need repeating.
+func (l *link) responseTime(request, reply int) time.Duration {
+	wait := handlingTime + l.patience(wire.SealedSize(min(request, wire.MDU)), wire.MTU)
+	if reply+wire.ResponseOverhead > wire.MDU {
+		wait += 2 * l.patience(wire.MTU)
+	}
+	if l.slow() {
+		return max(wait, minRadioWait)
+	}
+	return wait
+}
+
+// CancelRequest forgets a request and withdraws what is still queued of it.
+func (s *Stack) CancelRequest(handle RequestID) {
+	if r := s.requests[handle]; r != nil {
+		r.forget()
+	}
+}
+
+func (r *request) forget() {
+	l := r.link
+	delete(l.stack.requests, r.handle)
+	l.requests = remove(l.requests, r)
+	r.hush()
+	if r.download != nil {
+		r.download.stop()
+	}
+}
+
+// hush stops sending the request and waiting for its response to begin.
+func (r *request) hush() {
+	r.link.stack.timers.Stop(&r.timer)
+	r.link.withdraw(&r.ticket)
+	if r.upload != nil {
+		r.upload.stop()
+	}
+}
+
+func (r *request) fail(reason string) {
+	r.forget()
+	r.link.stack.emit(RequestFailed{Link: r.link.id, Request: r.handle, Reason: reason})
+}
+
+func (r *request) succeed(data []byte) {
+	r.forget()
+	r.link.stack.emit(Responded{Link: r.link.id, Request: r.handle, Data: data})
+}
+
+func (l *link) findRequest(id [16]byte) *request {
+	if i := slices.IndexFunc(l.requests, func(r *request) bool { return r.id == id }); i >= 0 {
+		return l.requests[i]
+	}
+	return nil
+}
+
+func (l *link) receiveResponse(plain []byte) fate {
+	id, data, err := wire.ParseResponse(plain)
+	if err != nil {
+		return malformed
+	}
+	r := l.findRequest(id)
+	if r == nil {
+		return unexpected
+	}
+	// The response shows that the request left, should the radio not have said so yet.
+	l.stack.settle(l.stack.now, r.ticket, true)
+	r.succeed(data)
+	return ours
+}
+
+func (l *link) receiveRequest(id [16]byte, plain []byte) fate {
+	path, data, err := wire.ParseRequest(plain)
+	if err != nil {
+		return malformed
+	}
+	l.used = true
+	l.stack.emit(Requested{Link: l.id, Path: path, Data: data, id: id})
+	return ours
+}
+
+// Respond answers a request. Nothing tells whether the response arrives, and it
+// is dropped if the link has gone. ClassControl, the zero class, is sent as ClassAnswer.
+func (s *Stack) Respond(now time.Time, in Requested, data []byte, o Options) {
+	s.now = now
+	l := s.activeLink(in.Link)
+	if l == nil {
+		return
+	}
+	if o.Class == ClassControl {
+		o.Class = ClassAnswer
+	}
+	if o.Timeout <= 0 {
+		o.Timeout = l.responseTime(0, len(data))
+	}
+	packed, out := wire.PackResponse(in.id, data), o.send()
+	out.Expires = now.Add(o.Timeout)
+	switch {
+	case len(packed) <= wire.MDU:
+		l.send(l.seal(wire.Response, packed), out, nil, nil)
+	case len(packed) <= resource.MaxSize && l.roomForUpload(len(packed)):
+		l.startUpload(packed, in.id, nil, out)
+	default:
+		s.count(dropped("no room for the response"))
+	}
+}

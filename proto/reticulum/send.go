@@ -1,0 +1,132 @@
+package reticulum
+
+import (
+	"slices"
+	"time"
+
+	"roost/proto/reticulum/internal/wire"
+)
+
+// Class tells a radio's queue why a packet is sent.
+type Class uint8
+
+// The classes.
+const (
+	// ClassControl continues an exchange that we began, or keeps our link alive.
+	ClassControl Class = iota
+	// ClassMessage is the user's own traffic.
+	ClassMessage
+	// ClassAnswer is anything that a stranger can make us send.
+	ClassAnswer
+	// ClassUpkeep is the application's background traffic.
+	ClassUpkeep
+	// ClassBeacon is our own announces.
+	ClassBeacon
+	// ClassRelay is other nodes' traffic.
+	ClassRelay
+)
+
+// Options say how an exchange is queued and how long it may take.
+type Options struct {
+	Class Class
+	// Tag is the caller's, and is copied to every Send of the exchange.
+	Tag uint64
+	// Key is copied to the Send that begins the exchange.
+	Key string
+	// Timeout replaces the wait that is scaled to the path. For OpenLink and
+	// Request it is the wait for the answer after leaving; for Respond and
+	// SendPlain, how long the packet may be queued. SendChannel ignores it.
+	Timeout time.Duration
+	// Reply is the expected size of the answer, for timeouts and Send.Reserve.
+	Reply int
+}
+
+// Ticket names a packet in a radio's queue. It is zero where airtime is free.
+type Ticket uint64
+
+// Send is a packet to transmit.
+type Send struct {
+	Interface InterfaceID
+	Frame     []byte // with its access code, without framing
+	Ticket    Ticket
+	Class     Class
+	Tag       uint64
+	Kind      string
+	Address   Address
+	// Reserve lists the sizes of the further frames that we must send to finish
+	// the exchange that this one begins.
+	Reserve []int
+	// Expires is when the peer will have given up, or zero for never.
+	Expires time.Time
+	// Key, if not empty, is equal for packets of which one is enough. The queue
+	// keeps one and reports Sent for both.
+	Key string
+}
+
+// outcome is told, with the stack's clock set, whether a packet left.
+type outcome func(left bool)
+
+type outbox struct {
+	sends      []Send
+	withdrawn  []Ticket
+	waiting    map[Ticket]outcome
+	lastTicket Ticket
+}
+
+// Sends drains the packets to transmit, in order.
+func (s *Stack) Sends() []Send { return drain(&s.sends) }
+
+// Withdrawn drains the tickets of queued packets that are no longer wanted.
+// They need neither Sent nor Dropped.
+func (s *Stack) Withdrawn() []Ticket { return drain(&s.withdrawn) }
+
+// Sent reports that a packet has really left a radio.
+func (s *Stack) Sent(now time.Time, t Ticket) { s.settle(now, t, true) }
+
+// Dropped reports that a radio's queue has given a packet up.
+func (s *Stack) Dropped(now time.Time, t Ticket) { s.settle(now, t, false) }
+
+func (s *Stack) settle(now time.Time, t Ticket, left bool) {
+	s.now = now
+	if done := s.waiting[t]; done != nil {
+		delete(s.waiting, t)
+		done(left)
+	}
+}
+
+// send completes out with the packet and queues it. Waiting for the outcome is
+// the caller's business.
+func (s *Stack) send(on *iface, p *wire.Packet, out Send) Ticket {
+	out.Interface, out.Frame, out.Kind, out.Address = on.id, p.Bytes(), kindOf(p), p.Address
+	if on.access != nil {
+		out.Frame = on.access.Mask(out.Frame)
+	}
+	if on.radio() {
+		s.lastTicket++
+		out.Ticket = s.lastTicket
+		for i, size := range out.Reserve {
+			out.Reserve[i] = on.frameSize(size)
+		}
+	} else {
+		out.Reserve, out.Expires = nil, time.Time{}
+	}
+	s.sends = append(s.sends, out)
+	return out.Ticket
+}
+
+func (s *Stack) withdraw(t Ticket) {
+	delete(s.waiting, t)
+	if i := slices.IndexFunc(s.sends, func(out Send) bool { return out.Ticket == t }); i >= 0 {
+		s.sends = slices.Delete(s.sends, i, i+1)
+	} else {
+		s.withdrawn = append(s.withdrawn, t)
+	}
+}
+
+func (o Options) send() Send { return Send{Class: o.Class, Tag: o.Tag, Key: o.Key} }
+
+func (s *Stack) departed(tag uint64) {
+	if tag != 0 {
+		s.emit(Departed{tag})
+	}
+}

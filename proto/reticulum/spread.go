@@ -1,0 +1,124 @@
+package reticulum
+
+import (
+	"slices"
+	"time"
+
+	"roost/proto/reticulum/internal/wire"
+)
+
+const (
+	// A destination gets a strike for each announce within strikeInterval of its
+	// last. Above maxStrikes it is relayed once in that time.
+	strikeInterval = time.Hour
+	maxStrikes     = 5
+	// announceJitter keeps relays that heard the same announce from colliding.
+	announceJitter = 500 * time.Millisecond
+	// How long an announce may wait: for the cap, and then in the radio's queue.
+	announceQueueTime = 24 * time.Hour
+	announceRadioTime = 10 * time.Minute
+)
+
+var unrelayable = dropped("too large or too far to relay")
+
+// queuedAnnounce stands for the newest announce that the path table holds.
+type queuedAnnounce struct {
+	dest Address
+	rank int // lowest first
+}
+
+// spread queues a new announce on every interface whose mode lets it out, and
+// reports whether there was one.
+func (s *Stack) spread(p, old *path) bool {
+	if old != nil && s.now.Sub(old.Heard) < strikeInterval {
+		p.strikes++
+	} else {
+		p.strikes = max(0, p.strikes-1)
+	}
+	if p.strikes > maxStrikes && s.now.Sub(p.relayedAt) < strikeInterval {
+		s.count(dropped("announces too often"))
+		return false
+	}
+	if _, fits := s.relayedAnnounce(p); !fits {
+		s.count(unrelayable)
+		return false
+	}
+	p.relayedAt = s.now
+	queued := false
+	for _, on := range s.interfaces {
+		if s.relays(on) && on.Mode.letsOut(p.on.Mode) && s.queueAnnounce(on, p) {
+			queued = true
+		}
+	}
+	return queued
+}
+
+// letsOut reports whether an interface repeats announces learned in another mode.
+func (m Mode) letsOut(learned Mode) bool {
+	switch m {
+	case ModeAccessPoint:
+		return false
+	case ModeRoaming:
+		return learned != ModeRoaming && learned != ModeBoundary
+	case ModeBoundary:
+		return learned != ModeRoaming
+	case ModeInternal:
+		return learned != ModeBoundary
+	}
+	return true
+}
+
+// queueAnnounce keeps the queue in order of rank: what was heard on a radio
+// before what came over a wire, then fewest hops, then first come.
+func (s *Stack) queueAnnounce(on *iface, p *path) bool {
+	if slices.ContainsFunc(on.announceQueue, func(q queuedAnnounce) bool { return q.dest == p.Address }) {
+		return true
+	}
+	entry := queuedAnnounce{dest: p.Address, rank: p.Hops}
+	if !p.on.radio() {
+		entry.rank += wire.MaxHops
+	}
+	place, _ := slices.BinarySearchFunc(on.announceQueue, entry.rank+1, func(q queuedAnnounce, rank int) int { return q.rank - rank })
+	on.announceQueue = slices.Insert(on.announceQueue, place, entry)
+	if len(on.announceQueue) > maxQueuedAnnounces {
+		on.announceQueue = on.announceQueue[:maxQueuedAnnounces]
+		s.count(dropped("announce queue full"))
+	}
+	switch {
+	case on.announceTimer.Pending():
+	case on.radio():
+		s.after(&on.announceTimer, announceJitter*time.Duration(wire.Random(s.config.Rand, 1)[0])/255)
+	default:
+		s.relayAnnounces(on)
+	}
+	return place < maxQueuedAnnounces
+}
+
+// relayAnnounces sends from the queue for as long as the cap allows.
+func (s *Stack) relayAnnounces(on *iface) {
+	for ; len(on.announceQueue) > 0; on.announceQueue = slices.Delete(on.announceQueue, 0, 1) {
+		known := s.paths.get(s.now, on.announceQueue[0].dest)
+		if known == nil || s.now.Sub(known.Heard) > announceQueueTime {
+			s.count(dropped("announce outdated in the queue"))
+			continue
+		}
+		p, fits := s.relayedAnnounce(known)
+		if !fits {
+			s.count(unrelayable)
+			continue
+		}
+		if !on.announces.Take(s.now, on.cost(p.Size())) {
+			s.timers.Set(&on.announceTimer, on.announces.Ready(s.now))
+			return
+		}
+		s.forward(on, &p, announceRadioTime)
+	}
+}
+
+func (s *Stack) relayedAnnounce(known *path) (p wire.Packet, fits bool) {
+	p = wire.Packet{
+		Type: wire.Announce, Hops: known.Hops, Ratchet: known.ratchet,
+		Routed: true, Via: s.transportID, Address: known.Address, Data: known.announce,
+	}
+	return p, p.Size() <= wire.MTU && p.Hops < wire.MaxHops
+}
