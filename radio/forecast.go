@@ -98,17 +98,23 @@ func (q *Queue) run(now time.Time, left func(e *entry, at time.Time, sent bool) 
 }
 
 // usualWait is the mean delay by carrier sense of a packet handed over at now.
-// It grows with the airtime in the firmware's last two bins, which reach back
-// one bin and a half on average.
+// It grows with the airtime in the firmware's last two bins. Those reach back
+// between one bin and two, we cannot know how far, so take the mean over that too.
 func (q *Queue) usualWait(now time.Time) time.Duration {
-	var recent time.Duration
-	for _, s := range slices.Backward(q.ledger.account(q.channel.Band).spends) {
-		if age := now.Sub(s.At); age > lora.BinLength*3/2 {
-			break
-		} else if age >= 0 {
-			recent += s.Airtime
+	const samples = 8
+	halfSlots := 0
+	for i := range time.Duration(samples) {
+		reach := lora.BinLength + lora.BinLength*(2*i+1)/(2*samples)
+		var recent time.Duration
+		for _, s := range slices.Backward(q.ledger.account(q.channel.Band).spends) {
+			if age := now.Sub(s.At); age > reach {
+				break
+			} else if age >= 0 {
+				recent += s.Airtime
+			}
 		}
+		lowest, highest := lora.Window(float64(recent) / float64(2*lora.BinLength))
+		halfSlots += 2*lora.IdleSlots + lowest + highest
 	}
-	lowest, highest := lora.Window(float64(recent) / float64(2*lora.BinLength))
-	return q.channel.modulation().Slot() * time.Duration(2*lora.IdleSlots+lowest+highest) / 2
+	return q.channel.modulation().Slot() * time.Duration(halfSlots) / (2 * samples)
 }

@@ -40,7 +40,7 @@ type station struct {
 
 	carriers  int    // frames in the air that reach this radio
 	receiving *frame // the one that has reached it undisturbed so far
-	half      []byte // the first frame of a split packet
+	half      *frame // the first frame of a split packet
 }
 
 type frame struct {
@@ -111,7 +111,7 @@ func (a *Air) startPacket(s *station) {
 }
 
 func (a *Air) startFrame(s *station) {
-	f := &frame{data: s.frames[0], airtime: s.modulation.Frame(len(s.frames[0]) - 1)}
+	f := &frame{data: s.frames[0], airtime: s.modulation.Frame(len(s.frames[0]) - 1), hearers: make([]*station, 0, len(a.radios))}
 	s.frames, s.sending, s.receiving, s.due = s.frames[1:], f, nil, a.now.Add(f.airtime)
 	for _, other := range a.radios {
 		if !other.hears(s) {
@@ -133,6 +133,7 @@ func (a *Air) endFrame(s *station) {
 	f := s.sending
 	s.sending = nil
 	s.own.Add(a.now, f.airtime)
+	a.events = slices.Grow(a.events, len(f.hearers)+2)
 	if !f.cut && len(s.frames) == 0 {
 		a.emit(Event{Kind: Sent, Radio: s.number, Data: s.packet, Airtime: s.modulation.Packet(len(s.packet))})
 	}
@@ -141,7 +142,7 @@ func (a *Air) endFrame(s *station) {
 		if other.receiving == f {
 			other.receiving = nil
 			if !f.cut && a.random.Float64() >= a.loss {
-				a.receive(other, s, f.data)
+				a.receive(other, s, f)
 			}
 		}
 		other.resume(a.now)
@@ -158,15 +159,15 @@ func (a *Air) endFrame(s *station) {
 
 // receive applies the firmware's rule: one half is held at a time, and the next
 // split frame with the same header completes it, whoever sent that.
-func (a *Air) receive(s, sender *station, data []byte) {
-	half, packet := s.half, data[1:]
+func (a *Air) receive(s, sender *station, f *frame) {
+	half, packet, airtime := s.half, f.data[1:], f.airtime
 	s.half = nil
-	if data[0]&splitFlag != 0 {
-		if half == nil || half[0] != data[0] {
-			s.half = data
+	if header := f.data[0]; header&splitFlag != 0 {
+		if half == nil || half.data[0] != header {
+			s.half = f
 			return
 		}
-		packet = slices.Concat(half[1:], packet)
+		packet, airtime = slices.Concat(half.data[1:], packet), half.airtime+airtime
 	}
 	if len(packet) == 0 {
 		return
@@ -174,7 +175,7 @@ func (a *Air) receive(s, sender *station, data []byte) {
 	// The model has no distances. Each pair gets a steady, plausible signal.
 	weakness := (s.number + sender.number) * 7 % 24
 	a.emit(Event{
-		Kind: Received, Radio: s.number, Data: packet, Airtime: s.modulation.Packet(len(packet)),
+		Kind: Received, Radio: s.number, Data: packet, Airtime: airtime,
 		RSSI: -84 - weakness, SNR: 10 - float64(weakness)/2,
 	})
 }
