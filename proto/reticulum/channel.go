@@ -143,15 +143,21 @@ func (l *link) receiveChannel(plain []byte, hash [32]byte) fate {
 	if err != nil {
 		return malformed
 	}
-	arrival, ready := l.channel.inbox.Add(m)
-	switch {
-	case arrival == channel.TooEarly:
-		return dropped("beyond the channel window")
-	case arrival == channel.Repeated && !l.mayRepeat():
-		return rateLimited
+	if l.stack.seen.Has(hash) {
+		// Some stacks retry with the same bytes, but so can anyone in range.
+		if !l.mayRepeat() {
+			return rateLimited
+		}
+		l.prove(m.Sequence, hash, ClassAnswer)
+		return ours
 	}
+	ready, inWindow := l.channel.inbox.Add(m)
+	if !inWindow {
+		return dropped("beyond the channel window")
+	}
+	l.stack.seen.Add(hash)
 	l.used = true
-	l.prove(m.Sequence, hash)
+	l.prove(m.Sequence, hash, l.followUp(0).Class)
 	for _, m := range ready {
 		l.stack.emit(ChannelReceived{Link: l.id, Type: m.Type, Data: m.Data})
 	}
@@ -160,7 +166,7 @@ func (l *link) receiveChannel(plain []byte, hash [32]byte) fate {
 
 // prove replaces any queued proof of the same message, since Python accepts
 // only the proof of its latest try.
-func (l *link) prove(sequence uint16, hash [32]byte) {
+func (l *link) prove(sequence uint16, hash [32]byte, class Class) {
 	l.channel.proofs = slices.DeleteFunc(l.channel.proofs, func(q *queuedProof) bool {
 		if q.sequence == sequence {
 			l.withdraw(&q.ticket)
@@ -173,8 +179,7 @@ func (l *link) prove(sequence uint16, hash [32]byte) {
 	}
 	q := &queuedProof{sequence: sequence}
 	l.channel.proofs = append(l.channel.proofs, q)
-	out := l.followUp(0)
-	out.Expires = l.stack.now.Add(l.staleTime())
+	out := Send{Class: class, Expires: l.stack.now.Add(l.staleTime())}
 	l.send(l.packet(wire.Proof, wire.None, slices.Concat(hash[:], l.keys.Sign(hash[:]))), out, &q.ticket, nil)
 }
 

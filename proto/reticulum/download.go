@@ -80,7 +80,7 @@ func (l *link) receiveOffer(plain []byte) fate {
 	}
 	d := &download{link: l}
 	if offer.Flags&resource.IsResponse != 0 {
-		if d.request = l.findRequest(offer.Request); d.request == nil || d.request.download != nil {
+		if d.request = l.findRequest(offer.Request); d.request == nil {
 			return l.refuse(&offer, unexpected)
 		}
 	}

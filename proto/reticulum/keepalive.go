@@ -187,7 +187,8 @@ func (l *link) needsPong() bool {
 	sincePing, theirs := now.Sub(l.pingedAt), keepaliveFor(l.reported)
 	l.pingedAt = now
 	if now.Sub(l.lastOut) >= theirs*3/4 {
-		return l.reported >= radioRTT || l.mayRepeat()
+		// No radio is so fast that it needs keepalives more often than a wire.
+		return theirs >= keepaliveFor(wireRTT) || l.mayRepeat()
 	}
 	return sincePing >= l.pingGap()/2 && sincePing < theirs/2 && l.mayRepeat()
 }

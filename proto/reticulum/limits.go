@@ -55,5 +55,5 @@ const (
 // Anyone in range can replay them.
 const (
 	repeatBurst = 12
-	repeatCost  = time.Minute
+	repeatCost  = 5 * time.Minute
 )

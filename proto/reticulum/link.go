@@ -254,7 +254,7 @@ func (l *link) receive(on *iface, p *wire.Packet) fate {
 	switch {
 	case l.sent.Has(hash):
 		return echo
-	case !p.Context.Repeatable() && l.stack.seen.Has(hash):
+	case (!p.Context.Repeatable() || p.Context == wire.ResourceAsk) && l.stack.seen.Has(hash):
 		return duplicate
 	case p.Type == wire.Proof && p.Context == wire.LinkProof:
 		return l.receiveLinkProof(p, hash)
@@ -277,7 +277,7 @@ func (l *link) receive(on *iface, p *wire.Packet) fate {
 	if err != nil {
 		return forged
 	}
-	if !p.Context.Repeatable() {
+	if p.Context != wire.Channel {
 		l.stack.seen.Add(hash)
 	}
 	if p.Context == wire.Close {
@@ -311,7 +311,7 @@ func (l *link) receiveToken(context wire.Context, plain []byte, hash [32]byte) f
 	case wire.ResourceOffer:
 		return l.receiveOffer(plain)
 	case wire.ResourceAsk:
-		return l.receiveAsk(plain, hash)
+		return l.receiveAsk(plain)
 	case wire.ResourceMap:
 		return l.receiveMap(plain)
 	case wire.ResourceCancel:

@@ -180,6 +180,10 @@ func (s *Stack) relayOnLink(from *iface, p *wire.Packet) fate {
 		r.recent.Put(hash, p.Hops)
 	}
 	r.active = s.now
+	if p.Context == wire.ResourcePart {
+		// From a wire, a whole window of parts arrives at once.
+		return s.forward(to, p, relayQueueTime+slowWindow*to.airtime(wire.MTU))
+	}
 	return s.forward(to, p, relayQueueTime)
 }
 

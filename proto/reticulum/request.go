@@ -27,6 +27,7 @@ type request struct {
 	handle   RequestID
 	id       [16]byte
 	tag      uint64
+	reply    int // the expected size
 	wait     time.Duration
 	timer    table.Timer
 	ticket   Ticket
@@ -50,9 +51,12 @@ func (s *Stack) Request(now time.Time, id LinkID, path string, data []byte, o Op
 		return 0, ErrBusy
 	}
 	s.lastRequest++
-	r := &request{link: l, handle: s.lastRequest, tag: o.Tag, wait: o.Timeout}
+	r := &request{link: l, handle: s.lastRequest, tag: o.Tag, reply: o.Reply, wait: o.Timeout}
 	if r.wait <= 0 {
 		r.wait = l.responseTime(len(packed), o.Reply)
+		for _, ahead := range l.requests {
+			r.wait += l.carryTime(ahead.reply)
+		}
 	}
 	r.timer.Fire = func(time.Time) {
 		r.fail("no response")
@@ -95,6 +99,15 @@ func (l *link) responseTime(request, reply int) time.Duration {
 	return wait
 }
 
+// carryTime is the most that a response of size bytes delays those behind it.
+func (l *link) carryTime(size int) time.Duration {
+	packets := 1
+	if size+wire.ResponseOverhead > wire.MDU {
+		packets = 2 + size/resource.PartSize
+	}
+	return time.Duration(packets) * l.transit(wire.MTU)
+}
+
 // CancelRequest forgets a request and withdraws what is still queued of it.
 func (s *Stack) CancelRequest(handle RequestID) {
 	if r := s.requests[handle]; r != nil {
@@ -131,8 +144,10 @@ func (r *request) succeed(data []byte) {
 	r.link.stack.emit(Responded{Link: r.link.id, Request: r.handle, Data: data})
 }
 
+// findRequest returns the first request with this id whose response has not
+// begun. Large requests with the same data share an id.
 func (l *link) findRequest(id [16]byte) *request {
-	if i := slices.IndexFunc(l.requests, func(r *request) bool { return r.id == id }); i >= 0 {
+	if i := slices.IndexFunc(l.requests, func(r *request) bool { return r.id == id && r.download == nil }); i >= 0 {
 		return l.requests[i]
 	}
 	return nil
@@ -175,7 +190,10 @@ func (s *Stack) Respond(now time.Time, in Requested, data []byte, o Options) {
 		o.Class = ClassAnswer
 	}
 	if o.Timeout <= 0 {
-		o.Timeout = l.responseTime(0, len(data))
+		o.Timeout = l.responseTime(0, len(data)) + time.Duration(len(l.queued))*l.carryTime(0)
+		for _, ahead := range l.uploads {
+			o.Timeout += l.carryTime(ahead.Offer.DataSize)
+		}
 	}
 	packed, out := wire.PackResponse(in.id, data), o.send()
 	out.Expires = now.Add(o.Timeout)

@@ -39,7 +39,6 @@ type upload struct {
 
 	offers    int
 	asked     bool
-	lastAsk   [32]byte
 	allowance int // packets that asks may still draw
 
 	offerTicket, mapTicket Ticket
@@ -146,7 +145,7 @@ func (l *link) findUpload(hash []byte) *upload {
 	return nil
 }
 
-func (l *link) receiveAsk(plain []byte, hash [32]byte) fate {
+func (l *link) receiveAsk(plain []byte) fate {
 	ask, err := resource.ParseAsk(plain)
 	if err != nil {
 		return malformed
@@ -155,13 +154,11 @@ func (l *link) receiveAsk(plain []byte, hash [32]byte) fate {
 	switch {
 	case u == nil:
 		return unexpected
-	case hash == u.lastAsk:
-		return duplicate
 	case u.allowance <= 0:
 		u.fail("the receiver asked too often")
 		return rateLimited
 	}
-	u.asked, u.lastAsk = true, hash
+	u.asked = true
 	l.withdraw(&u.offerTicket)
 	parts, update := u.Answer(ask)
 	l.stack.timers.Stop(&u.timer)

@@ -43,42 +43,31 @@ func Parse(plain []byte) (Message, error) {
 	return Message{binary.BigEndian.Uint16(plain), binary.BigEndian.Uint16(plain[2:]), plain[Overhead:]}, nil
 }
 
-// Arrival is what an Inbox made of a message.
-type Arrival int
-
-// The arrivals. A message that is TooEarly was not kept and must not be proven.
-const (
-	Fresh Arrival = iota
-	Repeated
-	TooEarly
-)
-
 // Inbox orders one direction of a channel. The zero value works.
 type Inbox struct {
 	next  uint16
 	ahead map[uint16]Message
 }
 
-// Add takes a message and returns those that are now in order.
-func (in *Inbox) Add(m Message) (Arrival, []Message) {
-	_, held := in.ahead[m.Sequence]
+// Add takes a message and returns those that are now in order. A message
+// beyond the window is not kept, and must not be proven.
+func (in *Inbox) Add(m Message) (ready []Message, inWindow bool) {
 	switch distance := int16(m.Sequence - in.next); {
-	case distance < 0 || held:
-		return Repeated, nil
+	case distance < 0:
+		return nil, true
 	case distance > Window:
-		return TooEarly, nil
+		return nil, false
 	case distance > 0:
 		if in.ahead == nil {
 			in.ahead = map[uint16]Message{}
 		}
 		in.ahead[m.Sequence] = m
-		return Fresh, nil
+		return nil, true
 	}
-	var ready []Message
 	for more := true; more; m, more = in.ahead[in.next] {
 		ready = append(ready, m)
 		delete(in.ahead, in.next)
 		in.next++
 	}
-	return Fresh, ready
+	return ready, true
 }
