@@ -40,14 +40,15 @@ func (c *Calendar) Confirmed(now time.Time, wall int64) bool {
 	return recent(now, c.agreed) && !c.jumped(now, wall)
 }
 
-// Trusted is false if the wall clock is unset, has jumped, or is at odds with every neighbour.
+// Trusted is false if the wall clock is unset, has jumped, or is ahead of every neighbour's. A
+// clock that is merely behind can be trusted to say what has expired.
 func (c *Calendar) Trusted(now time.Time, wall int64) bool {
 	return !c.jumped(now, wall) && (recent(now, c.agreed) || !recent(now, c.disputed))
 }
 
 // Date is the date to write.
 func (c *Calendar) Date(now time.Time, wall int64) int64 {
-	if c.Trusted(now, wall) {
+	if c.Confirmed(now, wall) || !c.HasMesh && !c.jumped(now, wall) {
 		return wall
 	}
 	own, mesh := now.Unix()+c.Own, now.Unix()+c.Mesh
@@ -75,7 +76,9 @@ func (c *Calendar) Hear(now time.Time, wall, theirs int64) bool {
 		c.agreed, c.HasMesh = now, false
 		return set(&c.Own, &c.HasOwn, wall-now.Unix())
 	}
-	c.disputed = now
+	if theirs < wall {
+		c.disputed = now
+	}
 	return theirs >= earliest && !c.Confirmed(now, wall) && set(&c.Mesh, &c.HasMesh, theirs-now.Unix())
 }
 

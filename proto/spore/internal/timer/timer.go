@@ -11,7 +11,7 @@ type Timer struct {
 	at    time.Time
 	order uint64 // ties run in the order they were set
 	place int    // in the heap, from 1; 0 when unset
-	run   func(now time.Time)
+	run   func()
 }
 
 // Pending reports whether t is set.
@@ -24,7 +24,7 @@ type Queue struct {
 }
 
 // Set makes t run at the given time instead of any other.
-func (q *Queue) Set(t *Timer, at time.Time, run func(now time.Time)) {
+func (q *Queue) Set(t *Timer, at time.Time, run func()) {
 	q.Stop(t)
 	q.count++
 	t.at, t.order, t.run = at, q.count, run
@@ -32,7 +32,7 @@ func (q *Queue) Set(t *Timer, at time.Time, run func(now time.Time)) {
 }
 
 // Hasten is Set, unless t is already due sooner.
-func (q *Queue) Hasten(t *Timer, at time.Time, run func(now time.Time)) {
+func (q *Queue) Hasten(t *Timer, at time.Time, run func()) {
 	if !t.Pending() || at.Before(t.at) {
 		q.Set(t, at, run)
 	}
@@ -56,7 +56,7 @@ func (q *Queue) Next() time.Time {
 // Run runs every timer that is due.
 func (q *Queue) Run(now time.Time) {
 	for len(q.timers) > 0 && !q.timers[0].at.After(now) {
-		heap.Pop(&q.timers).(*Timer).run(now)
+		heap.Pop(&q.timers).(*Timer).run()
 	}
 }
 

@@ -1,0 +1,69 @@
+package spore
+
+import "time"
+
+// An Event is a [Message], a [Progress] or a [File].
+type Event interface{ event() }
+
+func (Message) event()  {}
+func (Progress) event() {}
+func (File) event()     {}
+
+// A Message has arrived for the user. Its text is the sender's, unfiltered.
+type Message struct {
+	ID     ID
+	Direct bool
+	Topic  string  // empty for the public room
+	From   Address // zero unless the signature was verified
+	Text   string
+	File   *File
+	// Encrypted is false if anyone on the way could read it.
+	Encrypted bool
+	// Written is estimated from the expiry, and is only the sender's claim.
+	Written time.Time
+}
+
+// A State is how far one of the user's messages has got.
+type State int
+
+// The states, each claiming only what there is evidence for.
+const (
+	Queued       State = iota // stored, and not yet sent
+	Transmitted               // left on some interface, or in a bag
+	Relayed                   // another node was heard to have it
+	Acknowledged              // its recipient signed a receipt
+	Failed
+)
+
+// Progress says that the message with this tag has a new state, or a new reason for it.
+type Progress struct {
+	Tag   int64
+	State State
+	Note  string
+}
+
+// A File describes a shared file. As an event it reports on a fetch, which is over when Have
+// equals Parts or there is a Problem.
+type File struct {
+	Magnet      ID
+	Name        string // safe to create in a folder
+	Size        int64
+	Have, Parts int
+	Problem     string
+}
+
+// Counters are totals of envelopes.
+type Counters struct {
+	New        int
+	Duplicate  int
+	Malformed  int // truncated, or of another version
+	Forged     int
+	Expired    int
+	OverQuota  int
+	Unreadable int // for this node, but under no key that it has
+	Damped     int // transmissions saved by overhearing
+	Shed       int // transmissions dropped for want of budget or room
+
+	Held, HeldBytes int
+	ClockDoubted    bool
+}

@@ -1,0 +1,208 @@
+package spore
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"roost/proto/spore/internal/custody"
+	"roost/proto/spore/internal/envelope"
+	"roost/proto/spore/internal/file"
+	"roost/proto/spore/internal/seal"
+	"roost/proto/spore/internal/topickey"
+)
+
+// sealedName stands in the manifest for a sealed file's real name.
+const sealedName = "sealed"
+
+var errUnknownFile = errors.New("that file is not known here, or has expired")
+
+// A sharedFile is a root manifest that the user sent, was shown or asked for.
+type sharedFile struct {
+	Magnet       ID
+	Conversation Address // the topic or peer that it belongs to
+	Root         []byte  // the manifest; nil while only the magnet is known
+	Name         string
+	Key          *seal.Key // opened on arrival, since the prekey will not last
+	Until        time.Time
+	Own, Wanted  bool
+}
+
+func (f *sharedFile) manifest() file.Manifest {
+	m, _ := file.ParseManifest(f.Root)
+	return m
+}
+
+func (f *sharedFile) describe() File {
+	d := File{Magnet: f.Magnet, Name: f.Name, Parts: 1}
+	if m := f.manifest(); f.Root != nil {
+		d.Size, d.Parts = int64(min(m.Length, 1<<62)), int(min(m.Chunks(), 1<<30))
+	}
+	return d
+}
+
+func (n *Node) saveFile(f *sharedFile) {
+	if n.files.Full() && !n.files.Has(f.Magnet) {
+		n.dropFile(n.leastMissed())
+	}
+	n.files.Put(f.Magnet, f)
+	n.put(kindFile, f.Magnet.String(), f)
+}
+
+// leastMissed is the oldest file that was only offered or, failing that, the oldest.
+func (n *Node) leastMissed() (oldest *sharedFile) {
+	for _, f := range n.files.All() {
+		if !f.Own && !f.Wanted {
+			return f
+		}
+		if oldest == nil {
+			oldest = f
+		}
+	}
+	return oldest
+}
+
+func (n *Node) dropFile(f *sharedFile) {
+	n.CancelFetch(f.Magnet)
+	n.files.Delete(f.Magnet)
+	n.cfg.Store.DeleteRecord(kindFile, f.Magnet.String())
+}
+
+func (n *Node) sweepFiles() {
+	for _, f := range n.files.All() {
+		if !f.Until.After(n.now) {
+			if t := n.fetchOf(f.Magnet); t != nil {
+				n.endFetch(t, "no neighbour supplied the file before it expired")
+			}
+			n.dropFile(f)
+		}
+	}
+}
+
+// Share sends a file where Post would send the draft, whose text is ignored, and returns it with
+// its magnet. Only the manifest is pushed; neighbours fetch the rest. It is sealed to a peer or
+// under a keyed topic's key.
+func (n *Node) Share(now time.Time, d Draft, name string, data []byte) (File, error) {
+	n.at(now)
+	if len(data) > MaxFile {
+		return File{}, fmt.Errorf("the file is %d bytes and the limit is %d", len(data), MaxFile)
+	}
+	if d.Mix || d.Stamp > 0 {
+		return File{}, errors.New("a file cannot go through a mix or bear a stamp")
+	}
+	f := &sharedFile{Conversation: d.dest(), Name: file.SafeName(name), Until: now.Add(mailLife), Own: true}
+	root := file.Manifest{Name: f.Name, ChunkSize: radioFileChunk}
+	if len(n.links) > 0 && !n.hasRadio() {
+		root.ChunkSize = wiredFileChunk
+	}
+	seal.Fill(n.cfg.Random, root.FileID[:])
+	if err := n.sealFile(d, f, &root); err != nil {
+		return File{}, err
+	}
+	expiry := expiryAfter(n.date(), mailLife)
+	root, parts := file.Build(root, data, f.Key, expiry)
+	size := 0
+	for _, part := range parts {
+		size += part.Size()
+	}
+	o, err := n.newOutgoing(d, len(parts)+1, size)
+	if err != nil {
+		return File{}, err
+	}
+	for _, part := range parts {
+		n.custody.Put(now, label(part, part.ID(), f.partMarks()|custody.Own), part.Wire(), mailLife)
+	}
+	e := envelope.Envelope{Flags: envelope.Flood, Hops: envelope.MaxHops, Expiry: expiry, Dest: o.Dest, Payload: root.Encode()}
+	if o.Direct {
+		e.Flags |= envelope.AckReq
+	}
+	e = e.Sign(n.key)
+	f.Magnet, f.Root, o.Made = e.ID(), e.Payload, now
+	n.saveFile(f)
+	n.outbox.Put(o.Tag, o)
+	n.adopt(o, e)
+	described := f.describe()
+	described.Have = described.Parts
+	return described, nil
+}
+
+func (f *sharedFile) partMarks() custody.Marks {
+	if f.Key != nil {
+		return custody.Part | custody.Kept
+	}
+	return custody.Part | custody.Kept | custody.Clear
+}
+
+// sealFile gives a file a key and a header, unless it is for an open topic or the user chose clear.
+func (n *Node) sealFile(d Draft, f *sharedFile, root *file.Manifest) error {
+	t := n.keyedTopic(d)
+	if t == nil && (!d.direct() || d.Clear) {
+		return nil
+	}
+	f.Key, root.Name = new(seal.RandomKey(n.cfg.Random)), sealedName
+	header := file.EncodeHeader(*f.Key, f.Name)
+	if t != nil {
+		root.Header = topickey.Encrypt(n.cfg.Random, t.key(), header)
+		return nil
+	}
+	prekey, ok := n.peer(d.Peer).prekey()
+	if !ok {
+		return fmt.Errorf("no announce has come from %s, so a file cannot be sealed to it; send a message first, which asks for one", d.Peer)
+	}
+	root.Header = seal.To(n.cfg.Random, prekey, header)
+	return nil
+}
+
+// readRoot checks a root manifest and opens its header with the topic's key or our prekeys.
+func (n *Node) readRoot(a *arrival, t *topic) (*sharedFile, bool) {
+	m, ok := file.ParseManifest(a.Payload)
+	keyed := t != nil && t.Keys != nil
+	if !ok || !a.verified() || keyed && m.Header == nil || len(a.Payload) > maxRootBytes {
+		return nil, false
+	}
+	f := &sharedFile{Magnet: a.id, Conversation: a.Dest, Root: m.Encode(), Until: n.now.Add(mailLife)}
+	if a.Dest == n.address {
+		f.Conversation = a.sender
+	}
+	if m.Header != nil {
+		var header []byte
+		if keyed {
+			header, _ = n.openPost(t, a, m.Header)
+		} else if n.mayTry(a, len(n.prekeys.Ring)) {
+			header, _ = n.prekeys.Ring.Open(m.Header)
+		}
+		f.Key = new(seal.Key)
+		if *f.Key, m.Name, ok = file.ParseHeader(header); !ok {
+			return nil, false
+		}
+	}
+	f.Name = file.SafeName(m.Name)
+	return f, true
+}
+
+func (n *Node) showFile(a *arrival, m Message, t *topic) bool {
+	f, ok := n.readRoot(a, t)
+	if !ok {
+		return false
+	}
+	if !n.files.Has(f.Magnet) {
+		n.saveFile(f)
+	}
+	m.File, m.Encrypted = new(f.describe()), f.Key != nil
+	n.emitMessage(a, m)
+	return true
+}
+
+// ReadFile returns a file whose parts are all held, each checked against its ID.
+func (n *Node) ReadFile(magnet ID) ([]byte, error) {
+	f := n.files.Get(magnet)
+	if f == nil || f.Root == nil {
+		return nil, errUnknownFile
+	}
+	return file.Read(f.manifest(), f.Key, n.heldPayload)
+}
+
+func (n *Node) heldPayload(id ID) ([]byte, bool) {
+	e, ok := n.custody.Read(n.custody.Find(id))
+	return e.Payload, ok
+}

@@ -1,0 +1,141 @@
+package spore
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"roost/proto/spore/internal/envelope"
+	"roost/proto/spore/internal/seal"
+)
+
+// A Store keeps a node's state. Its methods return no errors: the caller's transaction remembers
+// the first, and then nothing of that turn is committed or sent.
+//
+// Records hold secrets and message text, and what is deleted or overwritten must really go.
+// Slots hold envelopes, and are not trusted.
+type Store interface {
+	// Records visits the records of a kind, in order of key. The visitor does not call the Store.
+	Records(kind string, each func(key string, value []byte))
+	PutRecord(kind, key string, value []byte)
+	DeleteRecord(kind, key string)
+
+	// Slots visits every slot's label, in order of number. The visitor does not call the Store.
+	Slots(each func(slot int64, label []byte))
+	// PutSlot creates or replaces a slot. The wire is nil when only the label is kept.
+	PutSlot(slot int64, label, wire []byte)
+	SlotWire(slot int64) []byte
+	DeleteSlot(slot int64)
+}
+
+// Kinds and keys of records. A record is its struct's exported fields in CBOR, by name.
+const (
+	kindNode   = "node"
+	kindPeer   = "peer"
+	kindTopic  = "topic"
+	kindOutbox = "outbox"
+	kindFile   = "file"
+
+	keySeed     = "seed"
+	keyPrekeys  = "prekeys"
+	keyCalendar = "calendar"
+	keyMix      = "mix"
+)
+
+// The address is kept beside the seed so that damage to either shows.
+type seedRecord struct {
+	Seed    seal.Key
+	Address Address
+}
+
+type prekeyRecord struct {
+	Ring    seal.Ring
+	Rotated bool // there has been more than one prekey
+}
+
+var recordEncoding, _ = cbor.EncOptions{Time: cbor.TimeRFC3339Nano, String: cbor.StringToByteString}.EncMode()
+
+// Remote text need not be valid UTF-8, so strings are stored as bytes.
+var recordDecoding, _ = cbor.DecOptions{
+	ByteStringToString:  cbor.ByteStringToStringAllowed,
+	FieldNameByteString: cbor.FieldNameByteStringAllowed,
+	ByteStringToTime:    cbor.ByteStringToTimeAllowed,
+}.DecMode()
+
+func (n *Node) put(kind, key string, record any) {
+	value, err := recordEncoding.Marshal(record)
+	if err != nil {
+		panic("spore: a record cannot be encoded: " + err.Error())
+	}
+	n.cfg.Store.PutRecord(kind, key, value)
+}
+
+func decodeRecord(kind, key string, value []byte, into any) error {
+	if err := recordDecoding.Unmarshal(value, into); err != nil {
+		return fmt.Errorf("the SPORE %s record %q is damaged; restore the database from a backup: %w", kind, key, err)
+	}
+	return nil
+}
+
+func loadAll[T any](store Store, kind string) (all []*T, err error) {
+	store.Records(kind, func(key string, value []byte) {
+		record := new(T)
+		err = errors.Join(err, decodeRecord(kind, key, value, record))
+		all = append(all, record)
+	})
+	return all, err
+}
+
+func (n *Node) load() error {
+	if err := n.loadIdentity(); err != nil {
+		return err
+	}
+	peers, peersErr := loadAll[peer](n.cfg.Store, kindPeer)
+	topics, topicsErr := loadAll[topic](n.cfg.Store, kindTopic)
+	outbox, outboxErr := loadAll[outgoing](n.cfg.Store, kindOutbox)
+	files, filesErr := loadAll[sharedFile](n.cfg.Store, kindFile)
+	if err := errors.Join(peersErr, topicsErr, outboxErr, filesErr); err != nil {
+		return err
+	}
+	for _, p := range peers {
+		n.filePeer(p)
+	}
+	for _, t := range topics {
+		n.topics.Put(t.address(), t)
+	}
+	for _, o := range outbox {
+		n.outbox.Put(o.Tag, o)
+	}
+	for _, f := range files {
+		n.files.Put(f.Magnet, f)
+	}
+	return nil
+}
+
+func (n *Node) loadIdentity() (err error) {
+	var seed seedRecord
+	into := map[string]any{keySeed: &seed, keyPrekeys: &n.prekeys, keyCalendar: &n.calendar, keyMix: &n.mix}
+	fresh := true
+	n.cfg.Store.Records(kindNode, func(key string, value []byte) {
+		fresh = false
+		err = errors.Join(err, decodeRecord(kindNode, key, value, into[key]))
+	})
+	if err != nil {
+		return err
+	}
+	if fresh {
+		seed.Seed = seal.RandomKey(n.cfg.Random)
+	}
+	n.key = ed25519.NewKeyFromSeed(seed.Seed[:])
+	n.address = envelope.AddressOf(n.publicKey())
+	if fresh {
+		n.put(kindNode, keySeed, seedRecord{seed.Seed, n.address})
+	} else if seed.Address != n.address {
+		return errors.New("the SPORE identity is missing or damaged; restore the database from a backup")
+	}
+	return nil
+}
+
+func (n *Node) publicKey() []byte { return n.key.Public().(ed25519.PublicKey) }
