@@ -22,6 +22,7 @@ const (
 	answerEvery = time.Minute
 	// missedHello is longer than a settled neighbour is ever silent.
 	missedHello = helloCeiling + 20*time.Minute
+	smallCrowd  = 4
 )
 
 func (a arrival) fromNeighbour() bool {
@@ -179,7 +180,7 @@ func (n *Node) issued(expiry uint32) (date int64, card bool) {
 
 func (n *Node) takeAnnounce(a *arrival) outcome {
 	b, ok := envelope.ParseBeacon(a.Payload)
-	if !ok || !a.verified() || !seal.Usable(b.Prekey) {
+	if known, had := n.peer(a.sender).prekey(); !ok || !a.verified() || (!had || known != b.Prekey) && !seal.Usable(b.Prekey) {
 		return forged
 	}
 	if a.sender == n.address {
@@ -263,8 +264,10 @@ func (n *Node) meet(a *arrival, b envelope.Beacon) {
 	}
 	// A wire's first neighbour had its meeting when the link came up.
 	greeted := !l.shared() && l.neighbours.Len() == 0
-	if away := n.since(nb.heard()); away > missedHello && !greeted {
-		if away > pathFresh {
+	away := n.since(nb.heard())
+	// In a crowd someone misses every HELLO, so it takes more than one to count as an absence.
+	if !greeted && (away > pathFresh || away > missedHello && n.crowd(l).count <= smallCrowd) {
+		if away > 2*pathFresh {
 			n.novelty(l)
 		}
 		n.offerSince(l, nb.watermark, b.Topics)

@@ -70,6 +70,7 @@ type link struct {
 	lastHello     time.Time
 	offers        *bound.Table[ID, int] // how many more times to offer each
 	offerInterval time.Duration
+	lastListed    time.Time // when anyone last sent an INV that named something we have seen
 	partialBytes  int
 
 	helloTimer, floodTimer, identTimer, offerTimer, wantTimer timer.Timer

@@ -176,6 +176,7 @@ func (n *Node) offer(l *link, id ID) {
 
 // countOffer counts an INV, ours or a neighbour's, against the times that we mean to list an ID.
 func (n *Node) countOffer(l *link, id ID) {
+	l.lastListed = n.now
 	if left := l.offers.Get(id); left > 1 {
 		l.offers.Put(id, left-1)
 	} else {
@@ -217,7 +218,7 @@ func (n *Node) offerSince(l *link, watermark int64, topics []Address) {
 
 // offerRecent lists the latest mail once more, for whoever missed every earlier chance.
 func (n *Node) offerRecent(l *link) {
-	if !l.shared() || l.offerTimer.Pending() {
+	if !l.shared() || l.offerTimer.Pending() || n.since(l.lastListed) < helloCeiling/2 && n.crowd(l).count > smallCrowd {
 		return
 	}
 	if ids := n.topUp(l, nil, radioIDs); len(ids) > 0 && n.since(time.Unix(n.custody.Find(ids[0]).Arrived, 0)) < recentMail {
