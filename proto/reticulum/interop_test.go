@@ -4,6 +4,7 @@ package reticulum
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"net"
 	"testing"
@@ -273,15 +274,18 @@ func BenchmarkInteropRelay(t *testing.B) {
 			server.Announce(time.Now(), server.Serve(testName, nil), 0)
 			l := client.links[client.open(expect[Announced](client).Address)]
 			expect[LinkUp](server)
-			sent, data := 0, noise(200)
+			// A relay cannot check tokens, so the ends are spared making and opening them.
+			server.ForgetLink(l.id)
+			server.frames = 0
+			sent, p := 0, l.seal(wire.None, noise(200))
 			t.ResetTimer()
 			b.until("the packets", func() bool {
-				arrived := int(server.counters.Dropped[unsupported.reason])
-				for ; sent < min(t.N, arrived+64); sent++ {
-					l.send(l.seal(wire.None, data), Send{}, nil, nil)
+				for ; sent < min(t.N, server.frames+64); sent++ {
+					binary.BigEndian.PutUint32(p.Data, uint32(sent))
+					client.send(l.on, &p.Packet, Send{})
 				}
 				client.flush()
-				return arrived == t.N
+				return server.frames >= t.N
 			})
 			t.ReportMetric(float64(t.N)/t.Elapsed().Seconds(), "packets/s")
 		})

@@ -30,7 +30,8 @@ type bench struct {
 type liveNode struct {
 	*Stack
 	bench  *bench
-	conns  map[InterfaceID]net.Conn
+	conns  map[InterfaceID]*bufio.Writer
+	frames int // received
 	events []Event
 	lose   func(Send) bool
 }
@@ -63,7 +64,7 @@ func (b *bench) post(f func()) {
 }
 
 func (b *bench) add(transport bool) *liveNode {
-	n := &liveNode{bench: b, conns: map[InterfaceID]net.Conn{}}
+	n := &liveNode{bench: b, conns: map[InterfaceID]*bufio.Writer{}}
 	n.Stack = New(Config{Identity: NewIdentity(rand.Reader), Rand: rand.Reader, Transport: transport, Unix: func() int64 { return time.Now().Unix() }})
 	b.nodes = append(b.nodes, n)
 	return n
@@ -84,6 +85,9 @@ func (b *bench) until(what string, done func() bool) {
 		select {
 		case f := <-b.work:
 			f()
+			for range len(b.work) {
+				(<-b.work)()
+			}
 		case <-tick.C:
 		case <-deadline:
 			for _, n := range b.nodes {
@@ -104,10 +108,14 @@ func (n *liveNode) flush() {
 	}
 	for _, out := range n.Sends() {
 		if n.lose == nil || !n.lose(out) {
-			_, err := n.conns[out.Interface].Write(hdlc(out.Frame))
-			check(n.bench.t, err)
+			_, _ = n.conns[out.Interface].Write(hdlc(out.Frame)) // Flush reports the error
 		}
 		n.Sent(time.Now(), out.Ticket)
+	}
+	for _, conn := range n.conns {
+		if err := conn.Flush(); err != nil {
+			n.bench.t.Fatal(err)
+		}
 	}
 }
 
@@ -118,18 +126,21 @@ func hdlc(frame []byte) []byte {
 
 func (n *liveNode) attach(conn net.Conn, config Interface) {
 	id := InterfaceID(len(n.conns) + 1)
-	n.conns[id] = conn
+	n.conns[id] = bufio.NewWriterSize(conn, 64<<10)
 	n.AddInterface(time.Now(), id, config)
 	n.bench.t.Cleanup(func() { conn.Close() })
 	go func() {
-		for r := bufio.NewReader(conn); ; {
+		for r := bufio.NewReaderSize(conn, 64<<10); ; {
 			frame, err := r.ReadBytes(0x7e)
 			if err != nil {
 				return
 			}
 			frame = bytes.ReplaceAll(frame[:len(frame)-1], []byte{0x7d, 0x5e}, []byte{0x7e})
 			if frame = bytes.ReplaceAll(frame, []byte{0x7d, 0x5d}, []byte{0x7d}); len(frame) > 0 {
-				n.bench.post(func() { n.Receive(time.Now(), id, frame) })
+				n.bench.post(func() {
+					n.frames++
+					n.Receive(time.Now(), id, frame)
+				})
 			}
 		}
 	}()
