@@ -1,0 +1,291 @@
+package chat
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"roost/app/api"
+	"roost/ui/internal/dialog"
+	"roost/ui/internal/editor"
+	"roost/ui/internal/look"
+	"roost/ui/internal/session"
+	"roost/ui/internal/text"
+)
+
+const (
+	draftDelay = time.Second // at most this much typing is lost if the screen is killed
+	maxRecall  = 100
+)
+
+type composer struct {
+	drafts    map[string]*draft
+	saveIsDue bool
+	quote     *api.Quote
+	recall    []string // what was entered, oldest first
+	recalled  int      // how far back the arrows have gone
+	stash     string   // the draft from before they did
+	choices   []string // what Tab is cycling through
+	choice    int
+}
+
+type draft struct {
+	editor.Editor
+	saved string // as the node has it
+}
+
+func (p *Pane) draft() *draft {
+	if p.drafts[p.target] == nil {
+		p.drafts[p.target] = &draft{}
+	}
+	return p.drafts[p.target]
+}
+
+// commandLine returns the draft without its slash, if it is a command.
+func (p *Pane) commandLine() (string, bool) {
+	line, ok := strings.CutPrefix(p.draft().Value(), "/")
+	return line, ok && !strings.HasPrefix(line, "/")
+}
+
+// outgoing returns the draft as a message.
+func (p *Pane) outgoing() string {
+	return strings.TrimSpace(strings.TrimPrefix(p.draft().Value(), "/"))
+}
+
+func (p *Pane) composerKeys() []session.Key {
+	_, isCommand := p.commandLine()
+	typing := p.draft().Value() != ""
+	newLine := func() { p.Paste("\n") }
+	keys := []session.Key{
+		{Name: "enter", Label: text.If(typing, "send"), Help: "send, or run a /command (start with // to send a slash)", Do: p.submit},
+		{Name: "ctrl+j", Label: text.If(typing, "new line"), Help: "new line (also Alt-Enter)", Do: newLine},
+		{Name: "alt+enter", Do: newLine},
+		{Name: "tab", Help: "complete a name or a command; with none to complete, next pane"},
+		{Name: "esc", Label: "1-7 jump", Help: "leave the composer: 1-7 then choose a pane, and ↑↓ a message", Do: p.browse},
+		{Name: "↑↓", Help: "what you entered before"},
+		{Name: "ctrl+w", Help: "cut a word; Ctrl-U cuts to the start, Ctrl-K to the line's end"},
+		{Name: "ctrl+y", Help: "put back what was cut"},
+		{Name: "ctrl+z", Help: "undo"},
+	}
+	if isCommand {
+		keys[0].Label, keys[1].Label = "run", ""
+	}
+	if p.cycling() || len(p.completions()) > 0 || isCommand {
+		keys[3].Label, keys[3].Do = "complete", p.complete
+	}
+	return keys
+}
+
+func (p *Pane) compose(k tea.KeyMsg) bool {
+	d := p.draft()
+	before := d.Value()
+	switch {
+	case before == "" && k.Type == tea.KeyRunes && k.Runes[0] == '?', k.Type == tea.KeyCtrlK && d.AtEnd():
+		return false // help and the palette
+	case before == "" && k.Type == tea.KeyEnd:
+		p.history.jump(0)
+	case d.Key(k):
+	case k.Type == tea.KeyUp:
+		p.recallBy(1)
+	case k.Type == tea.KeyDown:
+		p.recallBy(-1)
+	default:
+		return false
+	}
+	if d.Value() != before {
+		p.edited()
+	}
+	return true
+}
+
+func (p *Pane) recallBy(by int) {
+	to := p.recalled + by
+	if to < 0 || to > len(p.recall) {
+		return
+	}
+	if p.recalled == 0 {
+		p.stash = p.draft().Value()
+	}
+	if p.recalled = to; to == 0 {
+		p.draft().Set(p.stash)
+	} else {
+		p.draft().Set(p.recall[len(p.recall)-to])
+	}
+}
+
+func (p *Pane) edited() {
+	p.estimate()
+	if !p.saveIsDue {
+		p.saveIsDue = true
+		p.s.After(draftDelay, func() {
+			p.saveIsDue = false
+			p.SaveDrafts(false)
+		})
+	}
+}
+
+// SaveDrafts gives the node the drafts that have changed. Commands are left
+// out, since they may hold keys.
+func (p *Pane) SaveDrafts(leaving bool) {
+	if p.saveIsDue && !leaving {
+		return
+	}
+	for target, d := range p.drafts {
+		value := d.Value()
+		if strings.HasPrefix(value, "/") && !strings.HasPrefix(value, "//") {
+			value = ""
+		}
+		if target == "" || value == d.saved {
+			continue
+		}
+		before := d.saved
+		d.saved = value
+		session.Write(p.s, api.Mark, api.Marks{Target: target, Draft: &value}, func(_ api.None, err error) {
+			if err != nil && d.saved == value {
+				d.saved = before // try again with the next list
+			}
+		})
+	}
+}
+
+func (p *Pane) estimate() {
+	out := api.Outgoing{Target: p.target, Text: p.outgoing()}
+	if _, isCommand := p.commandLine(); isCommand || out.Text == "" || out.Target == "" {
+		p.quote = nil
+		return
+	}
+	session.Load(p.s, string(api.Estimate), func() (api.Quote, error) {
+		return api.Estimate.Call(p.s.Conn, out)
+	}, func(q api.Quote, err error) {
+		if err != nil {
+			q = api.Quote{Bytes: len(out.Text), Problem: err.Error()}
+		}
+		if out.Target == p.target && p.outgoing() != "" {
+			p.quote = &q
+		}
+	})
+}
+
+// cost words the quote: size, airtime and when it would leave.
+func cost(q api.Quote, roomy bool) text.Line {
+	size := fmt.Sprintf("%d/%d B", q.Bytes, q.Fits)
+	if q.Fits == 0 {
+		size = fmt.Sprintf("%d B", q.Bytes)
+	}
+	air := text.If(q.AirtimeS > 0, fmt.Sprintf("%.1f s", max(q.AirtimeS, 0.1))+text.If(roomy, " on air"))
+	leaves := text.If(roomy, "leaves ")
+	if q.WaitS >= 1 {
+		return text.In(look.Warning, text.Dots(size, air, leaves+"in "+text.Wait(q.WaitS)))
+	}
+	return text.Plain(text.Dots(size, air, text.If(q.Problem == "", leaves+"now")))
+}
+
+func (p *Pane) submit() {
+	d := p.draft()
+	typed, message := d.Value(), p.outgoing()
+	line, isCommand := p.commandLine()
+	if !isCommand && message == "" {
+		return
+	}
+	if len(p.recall) == 0 || p.recall[len(p.recall)-1] != typed {
+		p.recall = append(p.recall[max(0, len(p.recall)-maxRecall):], typed)
+	}
+	p.recalled = 0
+	d.Set("")
+	p.edited()
+	p.s.Attempt(func() {
+		switch {
+		case isCommand:
+			p.s.Execute(line)
+		case p.target == "":
+			p.s.Refuse("There is nobody to send that to yet. Tab goes to Join, where you can create or join a group.")
+		default:
+			p.Send(api.Outgoing{Target: p.target, Text: message})
+		}
+	}, func() {
+		d.Set(typed + text.If(d.Value() != "", "\n") + d.Value())
+		p.edited()
+	})
+}
+
+// Send sends a text or a file, and shows it.
+func (p *Pane) Send(out api.Outgoing) {
+	session.Write(p.s, api.Send, out, dialog.Confirming(p.s, func() {
+		out.Confirmed = true
+		p.Send(out)
+	}, func(m api.Message) {
+		p.s.Stale = true
+		if out.Target == p.target {
+			if !p.listed { // the node may know a new correspondent by another name
+				p.switchTo(m.Target)
+			}
+			p.history.unreadTop = 0
+			p.history.jump(0)
+		}
+	}))
+}
+
+// people returns the other members of the open group, and whoever has written lately.
+func (p *Pane) people() []string {
+	var names []string
+	for _, m := range slices.Backward(p.history.messages) {
+		if !m.Mine && !isNotice(m) && !slices.Contains(names, m.From) {
+			names = append(names, m.From)
+		}
+	}
+	for _, m := range p.group().People {
+		if !m.Me && !slices.Contains(names, m.Name) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+func (p *Pane) group() api.Group {
+	if i := slices.IndexFunc(p.s.Groups, func(g api.Group) bool { return g.Name == p.target }); i >= 0 {
+		return p.s.Groups[i]
+	}
+	return api.Group{}
+}
+
+// completions returns what the text before the cursor could become.
+func (p *Pane) completions() []string {
+	before := p.draft().Before()
+	var all []string
+	if _, isCommand := p.commandLine(); isCommand && before != "" {
+		for _, s := range p.s.Suggest(before[1:]) {
+			if s.Line != "" {
+				all = append(all, "/"+s.Line)
+			}
+		}
+		return all
+	}
+	word := before[strings.LastIndexAny(before, " \n@")+1:]
+	start := strings.TrimSuffix(before, word)
+	if word == "" && !strings.HasSuffix(start, "@") {
+		return nil
+	}
+	for _, name := range p.people() {
+		if strings.HasPrefix(strings.ToLower(name), strings.ToLower(word)) {
+			all = append(all, start+name+text.If(start == "", ":")+" ")
+		}
+	}
+	return all
+}
+
+func (p *Pane) cycling() bool {
+	return len(p.choices) > 1 && p.choices[p.choice] == p.draft().Before()
+}
+
+func (p *Pane) complete() {
+	if p.cycling() {
+		p.choice = (p.choice + 1) % len(p.choices)
+	} else if p.choices, p.choice = p.completions(), 0; len(p.choices) == 0 {
+		return
+	}
+	p.draft().Complete(len(p.draft().Before()), p.choices[p.choice])
+	p.edited()
+}

@@ -1,0 +1,196 @@
+package chat
+
+import (
+	"fmt"
+	"slices"
+
+	"roost/app/api"
+	"roost/ui/internal/look"
+	"roost/ui/internal/text"
+	"roost/ui/internal/widget"
+)
+
+// The narrowest windows that have room for the side panels.
+const (
+	listFrom    = 72
+	membersFrom = 110
+)
+
+// Draw implements [session.View].
+func (p *Pane) Draw(width, height int) text.Block {
+	var left, right []text.Block
+	room := width
+	if width >= listFrom && len(p.s.Conversations) > 0 {
+		w := min(26, max(18, width/5))
+		left, room = []text.Block{p.drawList(w, height)}, room-w
+	}
+	if g := p.group(); width >= membersFrom && len(g.People) > 0 {
+		w := min(26, width/6)
+		right, room = []text.Block{drawMembers(g, w, height)}, room-w
+	}
+	composer := p.drawComposer(room, max(1, height/3))
+	middle := p.drawConversation(room, height-len(composer.Lines), left == nil)
+	middle.Stack(composer)
+	return text.Beside(slices.Concat(left, []text.Block{middle.Fit(room, height)}, right)...)
+}
+
+// Badge is the count of unread messages beside a name.
+func Badge(unread int, mention bool) string {
+	if unread > 999 {
+		return text.If(mention, "@") + "999+"
+	}
+	return text.If(unread > 0, fmt.Sprint(text.If(mention, "@"), unread))
+}
+
+func (p *Pane) drawList(width, height int) text.Block {
+	box := widget.Box{Tight: true}
+	w, h := box.Inside(width, height)
+	headings := map[string]string{"group": "Groups", "topic": "Topics", "direct": "Direct"}
+	list := p.s.Conversations
+	box.Title = text.Faint(headings[list[0].Kind])
+	var lines []text.Line
+	open := 0
+	for i, c := range list {
+		if i > 0 && c.Kind != list[i-1].Kind {
+			lines = append(lines, text.Faint(" "+headings[c.Kind]))
+		}
+		style, badge := look.Plain, text.In(look.Accent, Badge(c.Unread, c.Mentions > 0))
+		switch d := p.drafts[c.Target]; {
+		case c.Muted && c.Mentions == 0:
+			style, badge = look.Faint, text.Faint("mute")
+		case c.Unread > 0:
+			style = look.Strong
+		case c.Target != p.target && (d == nil && c.Draft != "" || d != nil && d.Value() != ""):
+			badge = text.Faint("draft")
+		}
+		if c.Target == p.target {
+			open = len(lines)
+		}
+		name := text.In(style, text.CutName(c.Target, w-2-min(1, len(badge))-badge.Width()))
+		line := widget.Marked(text.Spread(name, badge, w-2), c.Target == p.target, w)
+		lines = append(lines, line.OnClick(func() { p.switchTo(c.Target) }))
+	}
+	top := max(0, min(open-h/2, len(lines)-h))
+	box.Footer = text.Faint(text.If(top+h < len(lines), "↓ more"))
+	return box.Draw(text.Block{Lines: lines[top:]}, width, height)
+}
+
+func drawMembers(g api.Group, width, height int) text.Block {
+	box := widget.Box{Title: text.Faint("Members")}
+	w, _ := box.Inside(width, height)
+	var b text.Block
+	for _, m := range g.People {
+		style, note := look.Name(m.Key), text.If(m.Behind > 0, fmt.Sprint(m.Behind, " due"))
+		if m.Me {
+			style, note = look.Strong, "you"
+		}
+		b.Add(text.Spread(text.In(style, text.CutName(m.Name, w-len(note)-1)), text.Faint(note), w))
+	}
+	return box.Draw(b, width, height)
+}
+
+func (p *Pane) drawComposer(width, height int) text.Block {
+	prompt := text.In(look.Accent, " > ")
+	if p.browsing {
+		prompt = text.Faint(" > ")
+	}
+	b := p.draft().Draw(prompt, width, height)
+	if p.draft().Value() == "" {
+		b.Lines[0] = text.Join(prompt, text.Faint(text.If(p.target != "", "Write to "+p.target+", or ")+"/ for commands"))
+	}
+	if p.browsing {
+		b.Cursor = nil
+	}
+	return b
+}
+
+// replicaWords says how a group's messages travel.
+func replicaWords(r *api.Replica) string {
+	switch {
+	case r == nil:
+		return "no replica yet"
+	case r.Mode == "local":
+		return "replica here"
+	}
+	return "replica " + text.Count(r.Hops, "hop") + text.If(r.Delivery != "", ", "+r.Delivery)
+}
+
+func (p *Pane) drawConversation(width, height int, alone bool) text.Block {
+	c, _ := p.s.Conversation(p.target)
+	box := widget.Box{Tight: true}
+	w, h := box.Inside(width, height)
+	if p.target != "" {
+		elsewhere := slices.ContainsFunc(p.s.Conversations, func(o api.Conversation) bool {
+			return o.Target != p.target && o.Unread > 0 && !o.Muted
+		})
+		box.Title = widget.Title(p.target, text.If(alone && elsewhere, "Ctrl-N: unread"), c.Detail,
+			text.If(c.Kind == "group", replicaWords(p.s.Status.Replica)), text.If(c.Muted, "muted"))
+	}
+	below := p.drawAdvice(c, w)
+	below = below[:min(len(below), (h+1)/2)]
+	room := h - len(below)
+	content := text.Block{Lines: p.history.draw(w, room)}
+	if len(p.history.messages) == 0 {
+		content.Lines = p.drawEmpty(c, w)
+	}
+	p.markRead()
+	switch {
+	case p.quote != nil:
+		box.Footer = cost(*p.quote, w >= 50)
+	case p.history.anchor != 0 && p.history.loaded:
+		box.Footer = text.In(look.Accent, "↓ newer: PgDn, or End")
+	}
+	content = content.Fit(w, room)
+	content.Add(below...)
+	return box.Draw(content, width, height)
+}
+
+// drawAdvice is what stands between the history and the composer: the ways to
+// finish a command, or why the conversation is stuck.
+func (p *Pane) drawAdvice(c api.Conversation, width int) []text.Line {
+	if line, isCommand := p.commandLine(); isCommand && !p.browsing {
+		suggestions := p.s.Suggest(line)
+		if len(suggestions) == 0 {
+			return nil
+		}
+		lines := []text.Line{text.Repeat(look.Faint, "─", width)}
+		labelWidth := 0
+		for _, s := range suggestions {
+			labelWidth = max(labelWidth, min(text.Width(s.Label), width/3))
+		}
+		for _, s := range suggestions {
+			label := text.In(look.Accent, " "+s.Label)
+			label = label.Fit(max(label.Width(), labelWidth+1) + 2)
+			if len(suggestions) == 1 && label.Width()+text.Width(s.Help) > width {
+				return slices.Concat(lines, []text.Line{label}, text.Hanging(text.Space(1), look.Plain, s.Help, width))
+			}
+			lines = append(lines, text.Join(label, text.Plain(s.Help)))
+		}
+		return lines
+	}
+	problem := c.Hint
+	if p.quote != nil && p.quote.Problem != "" {
+		problem = p.quote.Problem
+	}
+	if problem == "" {
+		return nil
+	}
+	return text.Hanging(text.In(look.Warning, " ! "), look.Warning, problem, width)
+}
+
+func (p *Pane) drawEmpty(c api.Conversation, width int) []text.Line {
+	switch {
+	case !p.loaded || p.target != "" && !p.history.loaded:
+		return nil
+	case p.target == "":
+		return widget.Advice("No conversations yet.", "\nTab goes to Join, to create a group or join one.\n"+
+			"/topic follow NAME reads and posts to an open topic.\n/invite makes a link for direct mail.\n/setup changes how you connect.", width)
+	case p.history.problem != "":
+		return widget.Advice("This conversation cannot be opened.", p.history.problem, width)
+	case c.Kind == "group" && p.group().State == "joining":
+		return widget.Advice("You are not in yet.", "Give your voucher to a member. Tab goes to Join, which shows it.", width)
+	case c.Kind == "group" && p.group().Members == 1:
+		return widget.Advice("Only you are here.", "Write below, or press Tab for Join and add someone by their voucher.", width)
+	}
+	return widget.Advice("No messages yet.", "Write the first below.", width)
+}

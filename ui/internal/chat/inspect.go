@@ -1,0 +1,94 @@
+package chat
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"roost/app/api"
+	"roost/ui/internal/dialog"
+	"roost/ui/internal/session"
+	"roost/ui/internal/text"
+	"roost/ui/internal/widget"
+)
+
+// Latest returns the newest message in reach that a command could mean.
+func (p *Pane) Latest(fits func(api.Message) bool) (api.Message, bool) {
+	for _, m := range slices.Backward(p.history.messages) {
+		if fits(m) {
+			return m, true
+		}
+	}
+	return api.Message{}, false
+}
+
+// CanCancel reports whether a message is ours and not yet known to have arrived.
+func CanCancel(m api.Message) bool {
+	return m.Mine && slices.Contains([]string{api.Queued, api.Waiting, api.Sent, api.Failed}, m.State)
+}
+
+// CanRetry reports whether trying now could move a message or its file on.
+func CanRetry(m api.Message) bool {
+	return CanCancel(m) || m.State == api.Cancelled || m.File != nil && !m.Mine && !CanSave(m)
+}
+
+// CanSave reports whether a message has a complete file.
+func CanSave(m api.Message) bool { return m.File != nil && m.File.Done == m.File.Parts }
+
+var stateWords = map[string]string{
+	api.Queued:    "queued on this disk",
+	api.Waiting:   "waiting for airtime",
+	api.Sent:      "transmitted, with no word back yet",
+	api.Stored:    "stored at a replica",
+	api.Read:      "acknowledged by a reader",
+	api.Failed:    "failed",
+	api.Cancelled: "cancelled",
+}
+
+// inspect opens the details of the selected message, with what can be done to it.
+func (p *Pane) inspect() {
+	m, ok := p.history.selection()
+	if !ok {
+		p.Rest()
+		return
+	}
+	var waitingFor []string
+	for _, person := range p.group().People {
+		if m.Mine && !person.Me && !slices.Contains(m.ReadBy, person.Name) {
+			waitingFor = append(waitingFor, person.Name)
+		}
+	}
+	facts := []widget.Fact{
+		{Label: "From", Value: m.From + text.If(m.Unverified, " (unverified: nothing ties this name to a key you know)")},
+		{Label: "Key", Value: m.Key},
+		{Label: "Time", Value: m.Time.Local().Format("Mon 2 Jan 2006, 15:04:05") + text.If(m.OddTime, " (the clock was wrong)")},
+		{Label: "State", Value: text.Dots(stateWords[m.State], m.Note)},
+		{Label: "Read by", Value: strings.Join(m.ReadBy, ", ")},
+		{Label: "No word from", Value: strings.Join(waitingFor, ", ")},
+		{Label: "Text", Value: m.Text},
+	}
+	keys := []session.Key{{Name: "y", Label: "copy", Do: func() { p.s.Copy(m.Text) }}}
+	offer := func(can bool, key, label, command string, args ...string) {
+		if can {
+			keys = append(keys, session.Key{Name: key, Label: label, Do: func() { p.s.Run(command, args...) }})
+		}
+	}
+	id, theirs := strconv.FormatInt(m.ID, 10), !m.Mine && !isNotice(m)
+	if m.File != nil {
+		facts = append(facts, widget.Fact{Label: "File", Value: fileWords(m.File)})
+	}
+	offer(CanRetry(m) && m.Mine, "r", "retry", "retry", id)
+	offer(CanRetry(m) && !m.Mine, "r", "fetch the file", "retry", id)
+	offer(CanCancel(m), "c", "cancel", "cancel", id)
+	offer(CanSave(m), "s", "save the file", "save", "", id)
+	offer(m.State == api.Gap, "r", "ask for it again", "group scan", p.target)
+	offer(theirs && m.Key != "" && p.group().Name != "", "n", "petname", "group petname", p.target, m.Key)
+	offer(theirs && m.Key != "" && p.group().Name == "", "n", "petname", "peer petname", m.Key)
+	offer(theirs && HoldsVoucher(m.Text), "a", "add to a group", "group add", "", m.Text)
+	dialog.Show(p.s, "Message", dialog.Facts(facts...), keys...)
+}
+
+// HoldsVoucher guesses, for offering a key; the node decides what is one.
+func HoldsVoucher(s string) bool {
+	return slices.ContainsFunc(strings.Fields(s), func(word string) bool { return len(word) >= 43 && strings.Contains(word, "=") })
+}

@@ -1,0 +1,148 @@
+package chat
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"roost/app/api"
+	"roost/ui/internal/look"
+	"roost/ui/internal/text"
+	"roost/ui/internal/widget"
+)
+
+// Marks explains the signs beside a message, for help.
+var Marks = []widget.Fact{
+	{Label: "queued", Value: "on this disk; the line below says what it waits for"},
+	{Label: "waits 4 min", Value: "the airtime budget lets it leave then"},
+	{Label: "sent", Value: "transmitted, with no word back yet"},
+	{Label: "✓", Value: "a replica has stored it; that does not mean anyone has it"},
+	{Label: "✓✓", Value: "a reader has acknowledged it; select it to see who"},
+	{Label: "failed", Value: "given up; select it to retry"},
+	{Label: "@", Value: "in the margin: it mentions you"},
+	{Label: "bo?", Value: "nothing ties this name to a key you know"},
+	{Label: "bo~3f2a", Value: "names alike: the ending is part of each one's key"},
+	{Label: "??:??", Value: "the clock was wrong when it arrived; the order is right"},
+}
+
+// columns is the shape of a conversation's rows.
+type columns struct {
+	width, name int
+}
+
+const clockWidth = len("15:04 ")
+
+func isNotice(m api.Message) bool { return m.State == api.Notice || m.State == api.Gap }
+
+func sender(m api.Message) string { return m.From + text.If(m.Unverified, "?") }
+
+// mark words the state of one of our messages.
+func mark(m api.Message, now time.Time) text.Line {
+	switch m.State {
+	case api.Waiting:
+		if left := m.Leaves.Sub(now); left > 0 {
+			return text.In(look.Warning, "waits "+text.Wait(left.Seconds()))
+		}
+		return text.In(look.Warning, "waits")
+	case api.Stored:
+		return text.Faint("✓")
+	case api.Read:
+		return text.In(look.Good, "✓✓")
+	case api.Failed:
+		return text.In(look.Bad, m.State)
+	case api.Received:
+		return nil
+	}
+	return text.Faint(m.State)
+}
+
+func fileWords(f *api.File) string {
+	words := text.Dots("file "+f.Name, text.Size(f.Size))
+	if f.Done < f.Parts {
+		words += fmt.Sprintf(" · %d of %d parts", f.Done, f.Parts)
+	}
+	return words
+}
+
+// draw lays out a message. Only roost's own notices start in the clock's
+// column, and only a first row has a name, so no text can pose as either.
+func (c columns) draw(m api.Message, withNote bool, now time.Time) []text.Line {
+	switch m.State {
+	case api.Notice:
+		return text.Hanging(text.In(look.Accent, "* "), look.Faint, m.Text, c.width)
+	case api.Gap:
+		return text.Hanging(text.In(look.Warning, "! "), look.Warning, cmp.Or(m.Text, "a message is missing here"), c.width)
+	}
+	clock := text.Faint(m.Time.Local().Format("15:04 "))
+	if m.OddTime {
+		clock = text.Faint("??:?? ")
+	}
+	nameStyle, style := look.Name(m.Key), look.Plain
+	switch {
+	case m.Mine:
+		nameStyle = look.Strong
+	case m.Mention:
+		style = look.Strong
+	}
+	if m.State == api.Cancelled {
+		style = look.Faint
+	}
+	var lines []text.Line
+	indent := text.Space(clockWidth + c.name + 1)
+	name := text.In(nameStyle, text.CutName(sender(m), c.width-clockWidth))
+	label := text.Join(clock, name.Fit(c.name), text.Space(1))
+	if name.Width() > c.name { // a cut name could pass for another
+		lines, label = append(lines, text.Join(clock, name)), indent
+	}
+	if m.File != nil {
+		lines, label = append(lines, text.Hanging(label, look.Accent, fileWords(m.File), c.width)...), indent
+		if f := m.File; f.Done < f.Parts && f.Done > 0 {
+			lines = append(lines, text.Join(indent, widget.Meter(look.Good, float64(f.Done)/float64(f.Parts), 20)))
+		}
+	}
+	if m.File == nil || m.Text != "" && m.Text != m.File.Name {
+		lines = append(lines, text.Hanging(label, style, strings.TrimRight(m.Text, "\n"), c.width)...)
+	}
+	if withNote {
+		lines = append(lines, text.Hanging(text.Faint("└ ").Right(indent.Width()), look.Faint, m.Note, c.width)...)
+	}
+	if state := mark(m, now); m.Mine && state != nil {
+		if lines[len(lines)-1].Width()+1+state.Width() > c.width {
+			lines = append(lines, nil)
+		}
+		lines[len(lines)-1] = text.Spread(lines[len(lines)-1], state, c.width)
+	}
+	return lines
+}
+
+// dayName words a date as seen from now.
+func dayName(t, now time.Time) string {
+	t, now = t.Local(), now.Local()
+	switch {
+	case sameDay(t, now):
+		return "today"
+	case sameDay(t, now.AddDate(0, 0, -1)):
+		return "yesterday"
+	case t.Year() == now.Year():
+		return t.Format("Monday 2 January")
+	}
+	return t.Format("Monday 2 January 2006")
+}
+
+func sameDay(a, b time.Time) bool {
+	a, b = a.Local(), b.Local()
+	return a.Year() == b.Year() && a.YearDay() == b.YearDay()
+}
+
+// Transcript is a message as it stands in an exported file.
+func Transcript(m api.Message) string {
+	who, words := "<"+sender(m)+">", m.Text
+	if isNotice(m) {
+		who = "*"
+	}
+	if m.File != nil {
+		words = strings.TrimSpace("[" + fileWords(m.File) + "] " + words)
+	}
+	return fmt.Sprintf("%s %s %s\n", m.Time.Local().Format(time.DateTime), who, strings.ReplaceAll(words, "\n", "\n    "))
+}

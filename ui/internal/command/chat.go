@@ -1,0 +1,138 @@
+package command
+
+import (
+	"io"
+	"strconv"
+	"strings"
+
+	"roost/app/api"
+	"roost/ui/internal/chat"
+	"roost/ui/internal/dialog"
+	"roost/ui/internal/session"
+	"roost/ui/internal/text"
+)
+
+func (t *Table) chatCommands() []command {
+	target := param{name: "TARGET", ask: "Which group, #topic or @peer?", choices: t.targets("")}
+	id := param{name: "ID"}
+	return []command{
+		{"open", []param{target}, "open a group, #topic or @peer", func(a []string) { t.open(a[0]) }},
+		{"send", []param{target, {name: "TEXT", ask: "What do you want to say?"}}, "send a message to any conversation", func(a []string) {
+			t.chat.Send(api.Outgoing{Target: a[0], Text: a[1]})
+			if _, ok := t.s.Conversation(a[0]); ok {
+				t.chat.Open(a[0])
+			}
+		}},
+		{"search", []param{{name: "WORDS", ask: "Find messages that hold which words?"}}, "search all conversations", func(a []string) { t.search(a[0]) }},
+		{"file", []param{{name: "PATH", ask: "Send which file?"}}, "send a file here", t.here(func(target string, a []string) {
+			t.read(a[0], func(f api.FileData) { t.chat.Send(api.Outgoing{Target: target, File: &f}) })
+		})},
+		{"save", []param{{name: "PATH"}, id}, "save the latest file here", func(a []string) {
+			t.message(a[1], chat.CanSave, "There is no complete file here to save.", func(m api.MessageID) {
+				session.Call(t.s, api.OpenFile, m, func(f api.FileData) {
+					t.write(a[0], f.Name, func(w io.Writer) error { _, err := w.Write(f.Data); return err })
+				})
+			})
+		}},
+		{"retry", []param{id}, "try your latest unsent message now, or fetch a file", func(a []string) {
+			t.message(a[0], chat.CanRetry, "There is nothing here to retry.", func(m api.MessageID) { session.Do(t.s, api.Retry, m, "Trying now.") })
+		}},
+		{"cancel", []param{id}, "withdraw your latest unsent message", func(a []string) {
+			t.message(a[0], chat.CanCancel, "There is nothing here to cancel.", func(m api.MessageID) { session.Do(t.s, api.Cancel, m, "Cancelled.") })
+		}},
+		{"mute", nil, "notify of this conversation only when mentioned", t.here(func(target string, _ []string) { t.mute(target, true) })},
+		{"unmute", nil, "count and notify of it again", t.here(func(target string, _ []string) { t.mute(target, false) })},
+		{"export", []param{{name: "PATH"}}, "write this conversation to a text file", t.here(t.export)},
+		{"clear", nil, "delete this conversation's history from this node", t.here(func(target string, _ []string) {
+			dialog.Confirm(t.s, "Delete the history of "+target+" from this node? Others keep theirs, and unsent messages stay.", func() {
+				session.Do(t.s, api.ClearHistory, api.Target{Target: target}, "The history of "+target+" is deleted.")
+			})
+		})},
+	}
+}
+
+// here is for a command that acts on the open conversation.
+func (t *Table) here(run func(target string, args []string)) func([]string) {
+	return func(args []string) {
+		if t.chat.Target() == "" {
+			t.s.Refuse("No conversation is open. Create or join a group in pane 2.")
+			return
+		}
+		run(t.chat.Target(), args)
+	}
+}
+
+func (t *Table) open(target string) {
+	if _, ok := t.s.Conversation(target); ok {
+		t.chat.Open(target)
+		return
+	}
+	// The node knows whether it is someone we could write to, and says why not.
+	session.Call(t.s, api.Estimate, api.Outgoing{Target: target, Text: "."}, func(api.Quote) { t.chat.Open(target) })
+}
+
+// message acts on the message with an ID or, without one, the latest that fits.
+func (t *Table) message(id string, fits func(api.Message) bool, none string, do func(api.MessageID)) {
+	if id != "" {
+		if n, ok := t.number("ID", id); ok {
+			do(api.MessageID{ID: n})
+		}
+	} else if m, ok := t.chat.Latest(fits); ok {
+		do(api.MessageID{ID: m.ID})
+	} else {
+		t.s.Refuse(none)
+	}
+}
+
+// number reads an argument, or refuses it.
+func (t *Table) number(name, typed string) (int64, bool) {
+	n, err := strconv.ParseInt(typed, 10, 64)
+	if err != nil || n < 0 {
+		t.s.Refuse(name + " must be a whole number, not " + strconv.Quote(text.Head(typed, 20)) + ".")
+		return 0, false
+	}
+	return n, true
+}
+
+func (t *Table) mute(target string, muted bool) {
+	session.Do(t.s, api.Mark, api.Marks{Target: target, Muted: &muted}, target+" is "+text.If(!muted, "no longer ")+"muted.")
+}
+
+func (t *Table) search(words string) {
+	const limit = 200
+	session.Call(t.s, api.Search, api.SearchQuery{Words: words, Limit: limit}, func(found []api.Message) {
+		if len(found) == 0 {
+			t.s.Refuse("No message holds " + strconv.Quote(words) + ".")
+			return
+		}
+		var items []dialog.Item
+		for _, m := range found {
+			gist := text.Head(api.CleanLine(m.Text), 400)
+			items = append(items, dialog.Item{
+				Label:  m.Time.Local().Format("Jan _2 ") + m.Target + " " + m.From,
+				Detail: gist, Help: gist,
+				Do: func() { t.chat.Reveal(m) },
+			})
+		}
+		title := text.If(len(found) == limit, "The latest ") + text.Count(len(found), "message") + " with " + strconv.Quote(words)
+		dialog.Choose(t.s, dialog.Menu{Title: title, Items: items})
+	})
+}
+
+func (t *Table) export(target string, a []string) {
+	t.write(a[0], strings.ReplaceAll(strings.TrimLeft(target, "#@.~"), "/", "-")+".txt", func(w io.Writer) error {
+		query := api.HistoryQuery{Target: target, Forward: true, Limit: 1000}
+		for {
+			page, err := api.History.Call(t.s.Conn, query)
+			if err != nil || len(page) == 0 {
+				return err
+			}
+			for _, m := range page {
+				if _, err := io.WriteString(w, chat.Transcript(m)); err != nil {
+					return err
+				}
+			}
+			query.After = page[len(page)-1].ID
+		}
+	})
+}

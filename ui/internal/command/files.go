@@ -1,0 +1,81 @@
+package command
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"roost/app/api"
+	"roost/ui/internal/dialog"
+	"roost/ui/internal/session"
+)
+
+const maxFile = 64 << 20
+
+// resolve makes a typed or dropped path absolute, as a shell would have.
+func resolve(path string) (string, error) {
+	path = strings.Trim(strings.TrimSpace(path), `"'`)
+	path = strings.ReplaceAll(path, `\ `, " ")
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, path[1:]), err
+	}
+	return filepath.Abs(path)
+}
+
+// read loads a file beside the screen.
+func (t *Table) read(typed string, done func(api.FileData)) {
+	session.Go(t.s, func() (api.FileData, error) {
+		path, err := resolve(typed)
+		if err != nil {
+			return api.FileData{}, err
+		}
+		switch info, err := os.Stat(path); {
+		case errors.Is(err, fs.ErrNotExist):
+			return api.FileData{}, fmt.Errorf("there is no file %s", path)
+		case err != nil:
+			return api.FileData{}, err
+		case !info.Mode().IsRegular():
+			return api.FileData{}, fmt.Errorf("%s is not an ordinary file", path)
+		case info.Size() > maxFile:
+			return api.FileData{}, fmt.Errorf("%s is over %d MiB, more than roost carries", path, maxFile>>20)
+		}
+		data, err := os.ReadFile(path)
+		return api.FileData{Name: filepath.Base(path), Data: data}, err
+	}, done)
+}
+
+// write makes a new file beside the screen, asking where if no path was typed.
+// In a folder it takes the suggested name. It never replaces a file.
+func (t *Table) write(typed, suggested string, fill func(io.Writer) error) {
+	if typed == "" {
+		dialog.Ask(t.s, dialog.Prompt{Title: "Save", Question: "Save as which file, on the machine that runs this screen?", Value: suggested,
+			Submit: func(path string) { t.write(path, suggested, fill) }})
+		return
+	}
+	session.Go(t.s, func() (string, error) {
+		path, err := resolve(typed)
+		if err != nil {
+			return "", err
+		}
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			path = filepath.Join(path, filepath.Base(suggested))
+		}
+		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if errors.Is(err, fs.ErrExist) {
+			return "", fmt.Errorf("%s is already there; choose another name", path)
+		} else if err != nil {
+			return "", err
+		}
+		w := bufio.NewWriter(f)
+		if err := errors.Join(fill(w), w.Flush(), f.Close()); err != nil {
+			return "", errors.Join(err, os.Remove(path))
+		}
+		return path, nil
+	}, func(path string) { t.s.Say("Saved as " + path) })
+}

@@ -1,0 +1,145 @@
+package command
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"roost/app/api"
+	"roost/ui/internal/dialog"
+	"roost/ui/internal/session"
+	"roost/ui/internal/text"
+	"roost/ui/internal/widget"
+)
+
+func (t *Table) groupCommands() []command {
+	group := param{name: "GROUP", ask: "Which group?", choices: t.targets("group"), none: "You are in no group yet. Create or join one in pane 2."}
+	member := param{name: "MEMBER", ask: "Which member?", choices: t.members}
+	return []command{
+		{"group create", []param{{name: "NAME", ask: "What is the new group called?"}}, "found a group", func(a []string) { t.createGroup(a[0]) }},
+		{"group join", []param{{name: "NAME", ask: "What is the group called? The name is for your own list."}},
+			"make a voucher to give to a member", func(a []string) { t.joinGroup(a[0]) }},
+		{"group add", []param{group, {name: "VOUCHER", ask: "Paste the newcomer's voucher. Whoever made it will be able to read the group."}},
+			"add someone by their voucher", func(a []string) {
+				session.Call(t.s, api.AddMember, api.Voucher{Group: a[0], Voucher: a[1]}, func(api.Join) { t.s.Show(session.Join) })
+			}},
+		{"voucher", []param{{name: "GROUP"}}, "put your open voucher in the composer", func(a []string) { t.voucher(a[0]) }},
+		{"group members", []param{{name: "GROUP", choices: group.choices}}, "who is in a group, and how far each has read", func(a []string) { t.showMembers(a[0]) }},
+		{"group petname", []param{group, member, {name: "PETNAME", ask: "What will you call them? A lone - gives them back their own name."}},
+			"name a member yourself", func(a []string) {
+				session.Do(t.s, api.NameMember, api.Person{Group: a[0], Member: a[1], Petname: petname(a[2])}, "Renamed, on this node only.")
+			}},
+		{"group scan", []param{group}, "step past lost boxes and ask for skipped ones", func(a []string) {
+			session.Do(t.s, api.ScanGroup, api.Name{Name: a[0]}, "Scanning "+a[0]+". Streams shows how it goes.")
+		}},
+		{"group withdraw", []param{group, {name: "VOUCHER"}}, "withdraw your voucher, or stop answering one", func(a []string) {
+			dialog.Confirm(t.s, "Give up this voucher for "+a[0]+"? Joining will need a new one.", func() {
+				session.Do(t.s, api.Withdraw, api.Voucher{Group: a[0], Voucher: a[1]}, "Withdrawn.")
+			})
+		}},
+		{"group remove", []param{group, member}, "stop reading a member", func(a []string) {
+			dialog.Confirm(t.s, "Remove "+a[1]+" from "+a[0]+" on this node? They can still read everything the group writes. "+
+				"To shut someone out, found a new group without them.", func() {
+				session.Do(t.s, api.RemoveMember, api.Person{Group: a[0], Member: a[1]}, "Removed here. They can still read the group.")
+			})
+		}},
+		{"group leave", []param{group}, "leave a group and delete its keys and history", func(a []string) {
+			dialog.Confirm(t.s, "Leave "+a[0]+"? Its keys and history are deleted from this node, and coming back needs a new voucher.", func() {
+				session.Do(t.s, api.LeaveGroup, api.Name{Name: a[0]}, "You have left "+a[0]+".")
+			})
+		}},
+	}
+}
+
+func petname(typed string) string { return text.If(typed != "-", typed) }
+
+func (t *Table) createGroup(name string) {
+	session.Call(t.s, api.CreateGroup, api.Name{Name: name}, func(g api.Group) { t.chat.Open(g.Name) })
+}
+
+func (t *Table) joinGroup(name string) {
+	session.Call(t.s, api.JoinGroup, api.Name{Name: name}, func(api.Join) { t.s.Show(session.Join) })
+}
+
+func (t *Table) members(args []string) []string {
+	var names []string
+	for _, g := range t.s.Groups {
+		for _, m := range g.People {
+			if strings.EqualFold(g.Name, args[0]) && !m.Me {
+				names = append(names, m.Name)
+			}
+		}
+	}
+	return names
+}
+
+func (t *Table) showMembers(name string) {
+	if name == "" {
+		name = t.chat.Target()
+	}
+	session.Call(t.s, api.Groups, api.None{}, func(groups []api.Group) {
+		i := slices.IndexFunc(groups, func(g api.Group) bool { return strings.EqualFold(g.Name, name) })
+		if i < 0 {
+			t.s.Refuse("Open a group first, or name one: /group members GROUP.")
+			return
+		}
+		g := groups[i]
+		var facts []widget.Fact
+		for _, m := range g.People {
+			facts = append(facts, widget.Fact{Label: m.Name, Value: text.Dots("key "+text.Head(m.Key, 16), text.If(m.Me, "you"),
+				text.If(m.Unacked > 0, fmt.Sprint("has not acknowledged ", m.Unacked, " of yours")),
+				text.If(m.Behind > 0, fmt.Sprint(m.Behind, " of theirs have not arrived")))})
+		}
+		key := func(name, label, command string) session.Key {
+			return session.Key{Name: name, Label: label, Do: func() { t.Run(command, g.Name) }}
+		}
+		dialog.Show(t.s, "Members of "+g.Name, dialog.Facts(facts...),
+			key("a", "add", "group add"), key("n", "petname", "group petname"), key("x", "remove", "group remove"))
+	})
+}
+
+// voucher puts an open voucher of ours where it can be sent. It does not send it.
+func (t *Table) voucher(group string) {
+	session.Call(t.s, api.Joins, api.None{}, func(joins []api.Join) {
+		var items []dialog.Item
+		for _, j := range joins {
+			if j.Role == "newcomer" && j.State == "open" && (group == "" || strings.EqualFold(group, j.Group)) {
+				items = append(items, dialog.Item{Label: j.Group, Do: func() { t.insertVoucher(j, joins) }})
+			}
+		}
+		t.pick(dialog.Menu{Title: "Your voucher for which group?", Items: items}, "You have no open voucher. /group join NAME makes one.")
+	})
+}
+
+func (t *Table) insertVoucher(j api.Join, joins []api.Join) {
+	var items []dialog.Item
+	for _, c := range t.s.Conversations {
+		if slices.ContainsFunc(joins, func(o api.Join) bool { return o.Group == c.Target && o.Role == "newcomer" && o.State == "open" }) {
+			continue // nobody there can hear us yet
+		}
+		item := dialog.Item{Label: c.Target, Detail: c.Detail, Do: func() {
+			t.chat.Open(c.Target)
+			t.chat.Paste(j.Voucher)
+			t.s.Say("Your voucher for " + j.Group + " is in the composer. Enter sends it.")
+		}}
+		if c.Target == t.chat.Target() && t.s.Pane == session.Chat {
+			item.Do()
+			return
+		}
+		items = append(items, item)
+	}
+	t.pick(dialog.Menu{Title: "Send your voucher where?", Items: items, Selected: t.chat.Target()},
+		"You have no conversation to send it in. Copy it from the Join pane, and pass it on some other way.")
+}
+
+// pick opens a menu only if there is a choice to make.
+func (t *Table) pick(m dialog.Menu, none string) {
+	switch len(m.Items) {
+	case 0:
+		t.s.Refuse(none)
+	case 1:
+		m.Items[0].Do()
+	default:
+		dialog.Choose(t.s, m)
+	}
+}

@@ -1,0 +1,46 @@
+package command
+
+import (
+	"strings"
+
+	"roost/app/api"
+	"roost/ui/internal/dialog"
+	"roost/ui/internal/session"
+)
+
+func (t *Table) peerCommands() []command {
+	peer := param{name: "PEER", ask: "Which peer? Give its name or address."}
+	simple := func(action, help, success string) command {
+		return command{"peer " + action, []param{peer}, help, func(a []string) {
+			session.Do(t.s, api.ChangePeer, api.PeerChange{Peer: a[0], Action: action}, success)
+		}}
+	}
+	return []command{
+		{"peer petname", []param{peer, {name: "PETNAME", ask: "What will you call them? A lone - gives them back their own name."}},
+			"name a peer yourself", func(a []string) {
+				session.Do(t.s, api.ChangePeer, api.PeerChange{Peer: a[0], Action: "petname", Petname: petname(a[1])}, "Renamed, on this node only.")
+			}},
+		{"peer verify", []param{peer}, "compare fingerprints with a peer", func(a []string) { t.verify(a[0]) }},
+		simple("pin", "use only the replica with this address", "Pinned: roost uses only this replica."),
+		simple("unpin", "let roost choose the replica", "Unpinned."),
+		simple("block", "ignore a peer", "Blocked."),
+		simple("unblock", "stop ignoring a peer", "Unblocked."),
+		simple("request-path", "ask the network for a path", "Asking for a path."),
+		simple("drop-path", "forget a path", "The path is forgotten."),
+	}
+}
+
+func (t *Table) verify(who string) {
+	who = strings.TrimPrefix(who, "@")
+	session.Call(t.s, api.Peers, api.None{}, func(peers []api.Peer) {
+		for _, p := range peers {
+			if p.Fingerprint != "" && (strings.EqualFold(p.Address, who) || strings.EqualFold(p.Name, who)) {
+				dialog.Confirm(t.s, "Ask "+p.Name+" to read you the fingerprint that /invite shows them, in person or by voice. Is it this?\n\n"+p.Fingerprint, func() {
+					session.Do(t.s, api.ChangePeer, api.PeerChange{Peer: p.Address, Action: "verify"}, "Marked as verified.")
+				})
+				return
+			}
+		}
+		t.s.Refuse("No fingerprint is known for " + who + ". Pane 5 lists the peers.")
+	})
+}

@@ -1,0 +1,124 @@
+package command
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"roost/app/api"
+	"roost/ui/internal/dialog"
+	"roost/ui/internal/session"
+	"roost/ui/internal/text"
+)
+
+func (t *Table) sporeCommands() []command {
+	topic := param{name: "TOPIC", ask: "Which topic?", choices: t.targets("topic"), none: "You follow no topic yet. Try /topic follow NAME."}
+	bare := func(name string) string { return strings.TrimPrefix(name, "#") }
+	return []command{
+		{"topic follow", []param{{name: "NAME", ask: "Follow which topic?"}}, "follow a topic", func(a []string) {
+			session.Call(t.s, api.FollowTopic, api.Name{Name: bare(a[0])}, func(f api.Topic) { t.chat.Open("#" + f.Name) })
+		}},
+		{"topic unfollow", []param{topic}, "stop following a topic", func(a []string) {
+			dialog.Confirm(t.s, "Stop following #"+bare(a[0])+"?", func() {
+				session.Do(t.s, api.UnfollowTopic, api.Name{Name: bare(a[0])}, "You no longer follow #"+bare(a[0])+".")
+			})
+		}},
+		{"topic key", []param{topic, {name: "KEY"}}, "make, enter or share a topic's key", func(a []string) {
+			if a[1] == "" {
+				t.keyMenu(bare(a[0]))
+			} else {
+				t.keyTopic(api.TopicKey{Name: bare(a[0]), Key: a[1]})
+			}
+		}},
+		{"topic rotate", []param{topic}, "move a keyed topic on by an epoch", func(a []string) { t.rotate(api.Rotation{Name: bare(a[0])}) }},
+		{"topic heal", []param{topic, {name: "MEMBERS"}}, "give a keyed topic's members a fresh secret", func(a []string) {
+			t.rotate(api.Rotation{Name: bare(a[0]), Heal: true, Members: strings.Fields(strings.ReplaceAll(a[1], ",", " "))})
+		}},
+		{"invite", nil, "show your invite for direct mail", func([]string) {
+			session.Call(t.s, api.MyInvite, api.None{}, func(i api.Invite) {
+				dialog.Pass(t.s, dialog.Share{Title: "Your invite", Value: i.Invite,
+					Advice: "Whoever gives this to /accept can send you sealed mail. Compare your fingerprint with what they see: " + i.Fingerprint})
+			})
+		}},
+		{"accept", []param{{name: "INVITE", ask: "Paste the invite of a person or a keyed topic."}}, "accept an invite", func(a []string) {
+			t.accept(api.Invite{Invite: a[0]})
+		}},
+		{"bag export", []param{{name: "PATH"}, {name: "TARGET", choices: t.targets("")}}, "write envelopes to a file, to carry elsewhere", func(a []string) {
+			t.exportBag(a[0], "roost.spore", api.Bag{Target: a[1]})
+		}},
+		{"bag armor", []param{{name: "PATH"}, {name: "TARGET", choices: t.targets("")}}, "the same, as text to print or paste", func(a []string) {
+			t.exportBag(a[0], "roost-bag.txt", api.Bag{Target: a[1], Armor: true})
+		}},
+		{"bag import", []param{{name: "PATH", ask: "Import envelopes from which file?"}}, "take in envelopes from a file", func(a []string) {
+			t.read(a[0], func(f api.FileData) { t.importBag(f.Data) })
+		}},
+		{"bag paste", []param{{name: "ARMOR", ask: "Paste the armored envelopes."}}, "take in pasted armor", func(a []string) { t.importBag([]byte(a[0])) }},
+	}
+}
+
+func (t *Table) keyMenu(name string) {
+	dialog.Choose(t.s, dialog.Menu{Title: "Key of #" + name, Items: []dialog.Item{
+		{Label: "Share the key", Detail: "as an invite", Do: func() { t.keyTopic(api.TopicKey{Name: name}) }},
+		{Label: "Make a new key", Detail: "only those you give it to can read", Do: func() {
+			dialog.Confirm(t.s, "Give #"+name+" a new key? Nobody can read your posts there until you share it.", func() {
+				t.keyTopic(api.TopicKey{Name: name, New: true})
+			})
+		}},
+		{Label: "Enter a key", Detail: "that a member gave you", Do: func() {
+			dialog.Ask(t.s, dialog.Prompt{Title: "Key of #" + name, Question: "Paste the key.", Submit: func(key string) {
+				t.keyTopic(api.TopicKey{Name: name, Key: key})
+			}})
+		}},
+		{Label: "Rotate", Detail: "a key stolen later will not open earlier posts", Do: func() { t.rotate(api.Rotation{Name: name}) }},
+		{Label: "Heal", Detail: "a key stolen earlier will not open later posts", Do: func() { t.rotate(api.Rotation{Name: name, Heal: true}) }},
+	}})
+}
+
+func (t *Table) keyTopic(change api.TopicKey) {
+	session.Call(t.s, api.KeyTopic, change, func(k api.TopicKey) {
+		switch {
+		case k.Invite == "":
+			t.s.Refuse("#" + change.Name + " is open and has no key to share.")
+		case change.Key != "":
+			t.s.Say("#" + change.Name + " now has key " + k.KeyID + ".")
+		default:
+			dialog.Pass(t.s, dialog.Share{Title: "Invite to #" + change.Name + ", key " + k.KeyID, Value: k.Invite,
+				Advice: "This holds the key: whoever gives it to /accept can read the topic."})
+		}
+	})
+}
+
+func (t *Table) rotate(r api.Rotation) {
+	session.Start(t.s, func() (api.Topic, error) { return api.RotateTopic.Call(t.s.Conn, r) }, dialog.Confirming(t.s, func() {
+		confirmed := r
+		confirmed.Confirmed = true
+		t.rotate(confirmed)
+	}, func(k api.Topic) { t.s.Say(fmt.Sprintf("#%s now has key %s, epoch %d.", k.Name, k.KeyID, k.Epoch)) }))
+}
+
+func (t *Table) accept(i api.Invite) {
+	session.Start(t.s, func() (api.Target, error) { return api.AcceptInvite.Call(t.s.Conn, i) }, dialog.Confirming(t.s, func() {
+		t.accept(api.Invite{Invite: i.Invite, Confirmed: true})
+	}, func(c api.Target) { t.chat.Open(c.Target) }))
+}
+
+func (t *Table) exportBag(path, suggested string, want api.Bag) {
+	session.Call(t.s, api.ExportBag, want, func(bag api.Bag) {
+		if bag.Count == 0 {
+			t.s.Refuse("This node holds no envelopes" + text.If(want.Target != "", " for "+want.Target) + ".")
+			return
+		}
+		t.write(path, suggested, func(w io.Writer) error { _, err := w.Write(bag.Data); return err })
+	})
+}
+
+func (t *Table) importBag(data []byte) {
+	session.Call(t.s, api.ImportBag, api.Bag{Data: data}, func(r api.Imported) {
+		summary := fmt.Sprintf("Took in %s; %d were already here.", text.Count(r.New, "new envelope"), r.Known)
+		if len(r.Problems) == 0 {
+			t.s.Say(summary)
+			return
+		}
+		dialog.Show(t.s, "Import", dialog.Words(summary+"\n\n"+strings.Join(r.Problems, "\n")))
+	})
+}

@@ -1,0 +1,95 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"roost/app/api"
+	"roost/ui/internal/dialog"
+	"roost/ui/internal/session"
+	"roost/ui/internal/text"
+	"roost/ui/internal/widget"
+)
+
+func (t *Table) streamCommands() []command {
+	stream := param{name: "STREAM", ask: "Which stream?", choices: func([]string) []string {
+		var names []string
+		for _, s := range t.s.Streams {
+			if s.Group == "" {
+				names = append(names, s.Name)
+			}
+		}
+		return names
+	}}
+	made := func(s api.Stream) {
+		t.s.Show(session.Streams)
+		t.s.Say(s.Name + " is in the list.")
+	}
+	return []command{
+		{"stream new", []param{{name: "NAME", ask: "What is the new stream called?"}}, "make a bare stream", func(a []string) {
+			session.Call(t.s, api.NewStream, api.Name{Name: a[0]}, made)
+		}},
+		{"stream follow", []param{{name: "NAME", ask: "What will you call the stream?"}, {name: "CAPABILITY", ask: "Paste its read capability."}},
+			"follow a stream by its read capability", func(a []string) {
+				session.Call(t.s, api.FollowStream, api.Capability{Name: a[0], ReadCap: a[1]}, made)
+			}},
+		{"stream share", []param{stream}, "show a stream's read capability", func(a []string) {
+			t.stream(a[0], func(s api.Stream) {
+				dialog.Pass(t.s, dialog.Share{Title: "Read capability of " + s.Name, Value: s.ReadCap,
+					Advice: "Whoever has this can read the stream from now on. It cannot be taken back."})
+			})
+		}},
+		{"stream write", []param{stream, {name: "TEXT", ask: "What goes in the next box?"}}, "write a stream's next box", func(a []string) {
+			session.Call(t.s, api.WriteStream, api.BoxData{Name: a[0], Data: []byte(a[1])}, func(b api.Box) {
+				t.s.Say(fmt.Sprintf("Box %d is %s.", b.Box, b.State))
+			})
+		}},
+		{"stream read", []param{stream, {name: "BOX"}}, "read the latest boxes, or those from one on", func(a []string) {
+			if a[1] == "" {
+				t.stream(a[0], func(s api.Stream) { t.readStream(s.Name, max(0, s.Position-100)) })
+			} else if from, ok := t.number("BOX", a[1]); ok {
+				t.readStream(a[0], from)
+			}
+		}},
+		{"stream delete", []param{stream, {name: "BOX", ask: "Delete the box with which number?"}}, "delete a box at the replica", func(a []string) {
+			if box, ok := t.number("BOX", a[1]); ok {
+				dialog.Confirm(t.s, fmt.Sprintf("Delete box %d of %s? Those who have read it keep their copy.", box, a[0]), func() {
+					session.Do(t.s, api.DeleteBox, api.BoxNumber{Name: a[0], Box: box}, "The deletion is queued.")
+				})
+			}
+		}},
+		{"stream forget", []param{stream}, "forget a stream and its keys", func(a []string) {
+			dialog.Confirm(t.s, "Forget "+a[0]+"? Its keys and boxes are deleted from this node.", func() {
+				session.Do(t.s, api.ForgetStream, api.Name{Name: a[0]}, a[0]+" is forgotten.")
+			})
+		}},
+	}
+}
+
+// stream finds a bare stream.
+func (t *Table) stream(name string, found func(api.Stream)) {
+	session.Call(t.s, api.Streams, api.None{}, func(all []api.Stream) {
+		i := slices.IndexFunc(all, func(s api.Stream) bool { return s.Group == "" && strings.EqualFold(s.Name, name) })
+		if i < 0 {
+			t.s.Refuse("There is no bare stream called " + name + ". Pane 3 lists them.")
+			return
+		}
+		found(all[i])
+	})
+}
+
+func (t *Table) readStream(name string, from int64) {
+	session.Call(t.s, api.ReadStream, api.BoxNumber{Name: name, Box: from}, func(boxes []api.Box) {
+		body := dialog.Words("No boxes yet.")
+		var facts []widget.Fact
+		for _, b := range slices.Backward(boxes) {
+			facts = append(facts, widget.Fact{Label: fmt.Sprint(b.Box, " ", b.State), Value: cmp.Or(b.Text, "("+text.Size(int64(len(b.Data)))+")")})
+		}
+		if len(facts) > 0 {
+			body = dialog.Facts(facts...)
+		}
+		dialog.Show(t.s, name+", newest first", body)
+	})
+}

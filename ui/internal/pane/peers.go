@@ -1,0 +1,228 @@
+package pane
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"roost/app/api"
+	"roost/ui/internal/dialog"
+	"roost/ui/internal/look"
+	"roost/ui/internal/session"
+	"roost/ui/internal/text"
+	"roost/ui/internal/widget"
+)
+
+// Peers is the table of both networks' peers and paths.
+type Peers struct {
+	s      *session.Session
+	all    peerOrders
+	shown  []*peer
+	order  int
+	filter filter
+	list   widget.List
+	loaded bool
+}
+
+type peer struct {
+	api.Peer
+	words string // what the filter searches, in lower case, starting with the name
+}
+
+var peerSorts = [...]struct {
+	name    string
+	compare func(a, b *peer) int
+}{
+	{"last heard", func(a, b *peer) int { return b.Heard.Compare(a.Heard) }},
+	{"name", func(a, b *peer) int { return cmp.Compare(a.words, b.words) }},
+	{"hops", func(a, b *peer) int { return cmp.Compare(a.distance(), b.distance()) }},
+	{"signal", func(a, b *peer) int { return cmp.Compare(b.strength(), a.strength()) }},
+	{"kind", func(a, b *peer) int { return cmp.Compare(b.Kind, a.Kind) }},
+}
+
+// peerOrders is the peers in each order, sorted outside Update so that no key waits for it.
+type peerOrders [len(peerSorts)][]*peer
+
+func (p *peer) distance() int {
+	if p.Via == "" {
+		return 1000
+	}
+	return p.Hops
+}
+
+func (p *peer) strength() int {
+	if p.Signal == nil {
+		return -1000
+	}
+	return p.Signal.RSSI
+}
+
+func (p *peer) name() string { return cmp.Or(p.Name, p.Petname, p.Address) }
+
+func (p *peer) kind() string {
+	return strings.TrimSpace(text.If(p.Network == "spore", "SPORE ") + p.Kind + " " + strings.Join(p.Flags, ","))
+}
+
+func (p *peer) standing() string {
+	return text.Dots(text.If(p.Blocked, "blocked"), text.If(p.Pinned, "pinned"), text.If(p.Verified, "verified"))
+}
+
+// NewPeers returns the pane.
+func NewPeers(s *session.Session) *Peers {
+	p := &Peers{s: s}
+	p.filter.changed = func() { p.narrow(); p.list.At = 0 }
+	return p
+}
+
+// Refresh fetches what the pane shows.
+func (p *Peers) Refresh() {
+	session.Load(p.s, string(api.Peers), func() (peerOrders, error) {
+		found, err := api.Peers.Call(p.s.Conn, api.None{})
+		peers := make([]*peer, len(found))
+		for i, f := range found {
+			e := &peer{Peer: f}
+			e.words = strings.ToLower(strings.Join([]string{cmp.Or(f.Name, "~"), f.Address, f.Network, e.kind(), f.Via, e.standing()}, " "))
+			peers[i] = e
+		}
+		var orders peerOrders
+		for i, by := range peerSorts {
+			orders[i] = slices.SortedFunc(slices.Values(peers), func(a, b *peer) int {
+				if c := by.compare(a, b); c != 0 {
+					return c
+				}
+				return cmp.Compare(a.Address, b.Address)
+			})
+		}
+		return orders, err
+	}, func(orders peerOrders, err error) {
+		if err != nil {
+			p.s.Fail(err)
+			return
+		}
+		old := p.shown
+		p.all, p.loaded = orders, true
+		p.narrow()
+		widget.Keep(&p.list, old, p.shown, func(e *peer) string { return e.Address })
+	})
+}
+
+func (p *Peers) narrow() {
+	words := p.filter.words()
+	p.shown = slices.DeleteFunc(slices.Clone(p.all[p.order]), func(e *peer) bool { return !text.Matches(e.words, words) })
+}
+
+// Keys implements [session.View].
+func (p *Peers) Keys() []session.Key {
+	keys := []session.Key{{Name: "s", Label: "sort", Help: "sort by last heard, name, hops, signal or kind", Do: func() {
+		p.order = (p.order + 1) % len(peerSorts)
+		p.filter.changed()
+	}}}
+	if e, ok := widget.Selection(&p.list, p.shown); ok {
+		actions := p.actions(e)
+		keys = append(keys, session.Key{Name: "enter", Label: "details", Help: "all that is known of the peer", Do: func() {
+			dialog.Show(p.s, e.name(), dialog.Facts(p.facts(e)...), actions...)
+		}})
+		keys = append(keys, actions...)
+	}
+	return p.filter.keys(append(keys,
+		run(p.s, "P", "", "pin a replica by its address", "peer pin"),
+		run(p.s, "i", "", "show your invite for direct mail", "invite"),
+		run(p.s, "a", "", "accept someone's invite", "accept")))
+}
+
+func (p *Peers) actions(e *peer) []session.Key {
+	var keys []session.Key
+	offer := func(can bool, key, label, help, action string) {
+		if can {
+			keys = append(keys, run(p.s, key, label, help, "peer "+action, e.Address))
+		}
+	}
+	if e.Target != "" {
+		keys = append(keys, run(p.s, "m", "mail", "write direct mail to the peer", "open", e.Target))
+	}
+	offer(e.Kind == "replica" && !e.Pinned, "p", "pin", "use only this replica", "pin")
+	offer(e.Pinned, "p", "unpin", "let roost choose the replica", "unpin")
+	offer(true, "n", "name", "give the peer a petname, which wins over its own", "petname")
+	offer(e.Fingerprint != "" && !e.Verified, "v", "verify", "compare fingerprints and mark the peer as verified", "verify")
+	offer(!e.Blocked, "b", "block", "block the peer", "block")
+	offer(e.Blocked, "b", "unblock", "unblock the peer", "unblock")
+	offer(e.Network == "reticulum", "r", "ask path", "ask the network for a path", "request-path")
+	offer(e.Via != "", "d", "drop path", "forget the path", "drop-path")
+	return keys
+}
+
+func (p *Peers) facts(e *peer) []widget.Fact {
+	path := "none known"
+	if e.Via != "" {
+		path = text.Count(e.Hops, "hop") + " by " + e.Via + text.If(e.NextHop != "", ", next "+e.NextHop)
+	}
+	return []widget.Fact{
+		{Label: "Address", Value: text.Dots(e.Address, e.Network)},
+		{Label: "Kind", Value: text.Dots(e.kind(), e.standing())},
+		{Label: "Path", Value: path},
+		{Label: "Heard", Value: text.Dots(text.If(!e.Heard.IsZero(), e.Heard.Local().Format("Mon 2 Jan 15:04:05")), signalWords(e.Signal))},
+		{Label: "Petname", Value: e.Petname},
+		{Label: "Fingerprint", Value: e.Fingerprint},
+	}
+}
+
+// Type implements [session.View].
+func (p *Peers) Type(k tea.KeyMsg) bool { return p.filter.key(k) || p.list.Key(k, len(p.shown)) }
+
+// Paste implements [session.View].
+func (p *Peers) Paste(pasted string) {
+	if strings.Contains(strings.ToLower(pasted), "spore:") {
+		p.s.Offer("accept", pasted)
+		return
+	}
+	p.filter.paste(pasted)
+}
+
+func (p *Peers) columns() []widget.Column[*peer] {
+	now := p.s.NodeTime()
+	return []widget.Column[*peer]{
+		{Title: "Name", Width: 12, Grow: 8, Cell: func(e *peer, w int) text.Line {
+			if e.name() == e.Address {
+				return text.Faint(e.Address)
+			}
+			return text.Plain(text.CutName(e.name(), w))
+		}},
+		{Title: "Kind", Width: 8, Grow: 30, Cell: func(e *peer, _ int) text.Line {
+			return text.Join(text.In(look.Accent, text.If(e.standing() != "", e.standing()+" ")), text.Plain(e.kind()))
+		}},
+		{Title: "Hops", Width: 4, Right: true, Cell: widget.Text(func(e *peer) string { return text.If(e.Via != "", fmt.Sprint(e.Hops)) })},
+		{Title: "Next hop", Width: 8, From: 76, Cell: widget.Text(func(e *peer) string { return text.Head(e.NextHop, 8) })},
+		{Title: "Via", Width: 6, Grow: 6, From: 50, Cell: widget.Text(func(e *peer) string { return e.Via })},
+		{Title: "Heard", Width: 6, Right: true, Cell: widget.Text(func(e *peer) string { return text.Age(e.Heard, now) })},
+		{Title: signalTitle, Width: 8, From: 60, Cell: widget.Text(func(e *peer) string { return signalCell(e.Signal) })},
+		{Title: "Address", Width: 16, Grow: 16, From: 110, Cell: func(e *peer, _ int) text.Line { return text.Faint(e.Address) }},
+	}
+}
+
+// Draw implements [session.View].
+func (p *Peers) Draw(width, height int) text.Block {
+	total := len(p.all[0])
+	count := text.If(len(p.shown) < total, fmt.Sprint(len(p.shown), " of ")) + fmt.Sprint(total)
+	box := widget.Box{Title: widget.Title("Peers", count, "by "+peerSorts[p.order].name)}
+	return p.filter.under(width, height, func(height int) text.Block {
+		e, ok := widget.Selection(&p.list, p.shown)
+		switch {
+		case total == 0:
+			return empty(box, p.loaded, "Nobody heard yet.", "\nReplicas, relays and SPORE nodes appear as they announce themselves. "+
+				"If none does, pane 7 shows whether a radio or a connection is up.", width, height)
+		case !ok:
+			return empty(box, true, "No peer matches.", "Esc shows them all.", width, height)
+		}
+		return withDetails(box, width, height, len(p.shown)+1, func(w, h int) []text.Line {
+			return widget.Table(&p.list, p.columns(), p.shown, w, h)
+		}, func(w int) []text.Line {
+			if height < 14 {
+				return nil
+			}
+			return text.Block{Lines: widget.Facts(p.facts(e)[:3], w)}.Fit(w, 3).Lines
+		})
+	})
+}

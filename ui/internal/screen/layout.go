@@ -1,0 +1,176 @@
+package screen
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"roost/app/api"
+	"roost/ui/internal/chat"
+	"roost/ui/internal/dialog"
+	"roost/ui/internal/look"
+	"roost/ui/internal/session"
+	"roost/ui/internal/terminal"
+	"roost/ui/internal/text"
+	"roost/ui/internal/widget"
+)
+
+const (
+	minWidth, minHeight = 20, 6
+	slowWork            = 300 * time.Millisecond // work that takes longer says so
+)
+
+// draw lays out the window: tabs, banner, the pane or dialog, a fault, the gauge, and keys or a notice.
+func (m *Model) draw() {
+	s, w, h := m.s, m.width, m.height
+	s.Counting = false
+	m.frame = terminal.Frame{
+		ASCII: !m.unicode || s.Setting("screen.ascii") == "true",
+		Mouse: s.Setting("screen.mouse") == "true",
+		Epoch: m.epoch,
+	}
+	if w < minWidth || h < minHeight {
+		m.frame.Block = text.Block{Lines: text.Paragraph(look.Plain, "roost needs a larger window", w)}.Fit(w, h)
+		return
+	}
+	var window text.Block
+	footerRows := len(m.footer())
+	if share, ok := m.front().(*dialog.Share); ok {
+		share.ASCII, m.frame.Mouse = m.frame.ASCII, false // the mouse is for selecting here
+		window = share.Draw(w, h-footerRows).Fit(w, h-footerRows)
+	} else {
+		window.Add(m.tabs())
+		if banner := s.Status.Banner; banner != "" {
+			window.Add(text.In(look.Warning, " "+banner))
+		}
+		status := append(m.trouble(), m.gauge())
+		room := max(0, h-len(window.Lines)-len(status)-footerRows)
+		body := m.panes[s.Pane].Draw(w, room).Fit(w, room)
+		if len(s.Dialogs) > 0 {
+			body = widget.Overlay(body, m.front().Draw(w, room), w)
+		}
+		window.Stack(body)
+		window.Add(status...)
+	}
+	window.Add(m.footer()...) // again, since drawing decides whether there is anything to scroll
+	m.frame.Block = window.Fit(w, h)
+}
+
+func (m *Model) tabs() text.Line {
+	unread, mention := 0, false
+	for _, c := range m.s.Conversations {
+		if mention = mention || c.Mentions > 0; !c.Muted || c.Mentions > 0 {
+			unread += c.Unread
+		}
+	}
+	var line text.Line
+	for i, name := range session.PaneNames {
+		number := fmt.Sprint(i + 1)
+		tab := text.Join(text.Faint(" "+number), text.Plain(text.If(m.width >= 72, " "+name)), text.Space(1))
+		if id := session.PaneID(i); id == m.s.Pane {
+			tab = text.In(look.Accent, "["+number+" "+name+"]")
+		} else if id == session.Chat && unread > 0 {
+			tab = text.Join(tab.Slice(0, tab.Width()-1), text.In(look.Strong, "("+chat.Badge(unread, mention)+")"))
+		}
+		line = append(line, tab.OnClick(func() { m.showPane(i) })...)
+	}
+	room := m.width - line.Width() - 2
+	who := text.Dots(m.s.Status.Name, text.If(m.s.Attached, "attached"))
+	if text.Width(who) > room {
+		who = m.s.Status.Name
+	}
+	return text.Spread(line, text.Faint(who).Cut(room), m.width-1)
+}
+
+// trouble is the worst thing that is wrong now.
+func (m *Model) trouble() []text.Line {
+	style, message := look.Bad, "Reconnecting: the node is not running. What you type is kept."
+	if faults := m.s.Status.Faults; !m.s.Offline {
+		if len(faults) == 0 || m.s.Status.FirstRun {
+			return nil
+		}
+		if message = faults[0].Message; !faults[0].Severe {
+			style = look.Warning
+		}
+		message += text.If(len(faults) > 1, fmt.Sprintf(" (%d more in /status)", len(faults)-1))
+	}
+	lines := text.Hanging(text.In(style, " ! "), style, message, m.width-1)
+	if rows := min(2, max(1, m.height/10)); len(lines) > rows {
+		lines = lines[:rows]
+		lines[rows-1] = text.Spread(lines[rows-1], text.Faint("… /status"), m.width-1)
+	}
+	return lines
+}
+
+// gauge shows the radio that is nearest its limit, or else the connections.
+func (m *Model) gauge() text.Line {
+	var radio api.Interface
+	up := 0
+	for _, f := range m.s.Status.Interfaces {
+		if f.Online {
+			up++
+		}
+		if f.BudgetHourS > 0 && (radio.BudgetHourS == 0 || f.AirtimeHourS/f.BudgetHourS > radio.AirtimeHourS/radio.BudgetHourS) {
+			radio = f
+		}
+	}
+	help := text.Join(text.In(look.Strong, "?"), text.Faint(" help")).OnClick(m.help)
+	if radio.BudgetHourS == 0 {
+		all := len(m.s.Status.Interfaces)
+		words := text.Dots("no radio in use", text.If(all > 0, fmt.Sprintf("%d of %s up", up, text.Count(all, "interface"))),
+			text.If(m.s.Status.ServesReplica != nil, "hosting a replica"))
+		return text.Spread(text.Faint(" "+words), help, m.width-1)
+	}
+	share, style := radio.AirtimeHourS/radio.BudgetHourS, look.Good
+	if share >= 0.8 {
+		style = look.Warning
+	}
+	wide := m.width >= 72
+	tuning := text.If(wide, fmt.Sprintf(" %s SF%d ", text.Megahertz(radio.Frequency), radio.SF))
+	line := text.Join(text.Plain(tuning+" ["), widget.Meter(style, share, min(40, m.width/4)),
+		text.Plain(fmt.Sprintf("] %.1f/%g s", radio.AirtimeHourS, radio.BudgetHourS)))
+	if !radio.Online {
+		line = text.Join(line, text.In(look.Bad, "  radio down"))
+	} else if radio.Signal != nil && wide {
+		line = text.Join(line, text.Faint(fmt.Sprintf("  %d dBm %.0f dB", radio.Signal.RSSI, radio.Signal.SNR)))
+	}
+	if radio.Queued > 0 {
+		line = text.Join(line, text.In(look.Warning, fmt.Sprintf("  %d queued", radio.Queued)))
+	}
+	if line.Width()+help.Width()+2 > m.width {
+		return line
+	}
+	return text.Spread(line, help, m.width-1)
+}
+
+// footer is the notice, or else as many keys as fit.
+func (m *Model) footer() []text.Line {
+	if n := m.s.Notice; n.Text != "" {
+		lines := text.Hanging(text.Space(1), n.Style, n.Text, m.width-1)
+		return lines[:min(len(lines), max(1, m.height/3))]
+	}
+	if !m.busySince.IsZero() && m.s.Now().Sub(m.busySince) >= slowWork {
+		return []text.Line{text.Faint(" Working…")}
+	}
+	keys := m.front().Keys()
+	if len(m.s.Dialogs) == 0 {
+		for _, g := range m.globalKeys() {
+			if g.Name == "tab" && !slices.ContainsFunc(keys, func(k session.Key) bool { return k.Name == g.Name && k.Do != nil }) {
+				keys = slices.Insert(keys, 0, g) // the way out of a pane is never the one left off
+			} else if g.Name != "tab" {
+				keys = append(keys, g)
+			}
+		}
+	}
+	var line text.Line
+	for _, k := range keys {
+		if k.Label == "" {
+			continue
+		}
+		hint := text.Join(text.In(look.Strong, " "+keyName(k.Name)), text.Faint(" "+k.Label+" ")).OnClick(k.Do)
+		if line.Width()+hint.Width() <= m.width {
+			line = append(line, hint...)
+		}
+	}
+	return []text.Line{line}
+}

@@ -1,0 +1,154 @@
+package screen
+
+import (
+	"encoding/base64"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"roost/app/api"
+	"roost/ui/internal/session"
+)
+
+func firstRun(t *testing.T) *driver {
+	node := emptyNode()
+	node.status.FirstRun = true
+	return start(t, node, 80, 24)
+}
+
+func TestThreeStepsToAFirstMessage(t *testing.T) {
+	d := firstRun(t)
+	d.sees("step 1 of 3")
+	d.typeIn("Ada\n")
+	d.sees("step 2 of 3", "/dev/ttyUSB0")
+	d.typeIn("host\n\n\n")
+	d.called(`configure {"set":{"radio.port":"/dev/ttyUSB0","radio.region":"eu868","replica":"true"}}`, 1)
+	d.sees("step 3 of 3")
+	d.typeIn("\nridge\nhello\n")
+	d.called(`send {"target":"ridge","text":"hello"}`, 1)
+}
+
+func TestSetUpKeepsARefusedAnswer(t *testing.T) {
+	d := firstRun(t)
+	d.typeIn("\n")
+	d.called(`configure {"set":{"name":"ada"}}`, 1)
+	d.node.refuse["configure"] = &api.Error{Message: "hub has no port"}
+	d.typeIn("tcp\nhub\n")
+	d.sees("hub has no port", "> hub")
+	d.press(tea.KeyEsc)
+	d.sees("How will you reach the others?")
+}
+
+func TestPastedVoucherIsAddedOnlyOnEnter(t *testing.T) {
+	d := start(t, busyNode(), 80, 24)
+	d.goTo(session.Join)
+	d.paste("> here it is:\r\n> " + voucher[:20] + "\r\n> " + voucher[20:] + "\r\n")
+	d.typeIn("\n")
+	d.called("group-add", 0)
+	d.typeIn("\n")
+	d.called(`group-add {"group":"ridge","voucher":"\u003e here it is:\n\u003e `+voucher[:20]+`\n\u003e `+voucher[20:]+`"}`, 1)
+}
+
+func TestVoucherTravels(t *testing.T) {
+	d := start(t, busyNode(), 80, 24)
+	d.typeIn("/voucher\n")
+	d.sees("> " + voucher)
+	d.called("send", 0)
+	d.goTo(session.Join)
+	d.typeIn("y")
+	if want := "\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte(voucher)) + "\a"; !slices.Contains(d.emitted, want) {
+		t.Errorf("emitted %q", d.emitted)
+	}
+	d.typeIn("v")
+	d.sees("\n" + voucher + "\n")
+}
+
+func TestPaneKeysReachTheNode(t *testing.T) {
+	for _, c := range []struct {
+		pane       session.PaneID
+		keys, call string
+	}{
+		{session.Join, "cfair\n", `group-create {"name":"fair"}`},
+		{session.Join, "jfair\n", `group-join {"name":"fair"}`},
+		{session.Join, "wy", `group-withdraw {"group":"market","voucher":""}`},
+		{session.Streams, "nnotes\n", `stream-new {"name":"notes"}`},
+		{session.Streams, "fnews\nCAP\n", `stream-follow {"name":"news","read_cap":"CAP"}`},
+		{session.Streams, "wabc\n", `stream-write {"name":"log","data":"YWJj"}`},
+		{session.Streams, "\n", `stream-read {"name":"log","box":0}`},
+		{session.Streams, "d3\ny", `stream-delete {"name":"log","box":3}`},
+		{session.Streams, "xy", `stream-forget {"name":"log"}`},
+		{session.Topics, "f#news\n", `topic-follow {"name":"news"}`},
+		{session.Topics, "uy", `topic-unfollow {"name":"weather"}`},
+		{session.Topics, "kmake\ny", `topic-key {"name":"weather","new":true}`},
+		{session.Topics, "kheal\n", `topic-rotate {"name":"weather","heal":true}`},
+		{session.Topics, "aspore:x\n", `invite-accept {"invite":"spore:x"}`},
+		{session.Peers, "nDee W\n", `peer {"peer":"d33d33d33d33d33d","action":"petname","petname":"Dee W"}`},
+		{session.Peers, "vy", `peer {"peer":"d33d33d33d33d33d","action":"verify"}`},
+		{session.Peers, "fREPLICA push\np", `peer {"peer":"5f0c1d2e3a4b5c6d7e8f90a1b2c3d4e5","action":"pin"}`},
+		{session.Peers, "ss\nr", `peer {"peer":"5f0c1d2e3a4b5c6d7e8f90a1b2c3d4e5","action":"request-path"}`},
+		{session.Radio, "x", `cancel-packet {"radio":"radio","id":7}`},
+		{session.Radio, "ssf\n1\n", `configure {"set":{"radio.sf":"91"}}`},
+		{session.Radio, "a100\n", `airtime {"bytes":100,"sf":9}`},
+		{session.Radio, "/backup /b.db\n", `backup {"path":"/b.db"}`},
+	} {
+		d := start(t, busyNode(), 80, 24)
+		d.goTo(c.pane)
+		d.typeIn(c.keys)
+		d.called(c.call, 1)
+	}
+}
+
+func TestSelectionStaysOnItsPeer(t *testing.T) {
+	d := start(t, busyNode(), 80, 24)
+	d.goTo(session.Peers)
+	d.node.answers["peers"].([]api.Peer)[2].Heard = noon.Add(1)
+	d.changed()
+	d.typeIn("b")
+	d.called(`peer {"peer":"d33d33d33d33d33d","action":"block"}`, 1)
+}
+
+func TestTrafficPausesAndFilters(t *testing.T) {
+	d := start(t, busyNode(), 80, 24)
+	d.goTo(session.Traffic)
+	d.press(tea.KeySpace)
+	d.node.answers["traffic"] = append(d.node.answers["traffic"].([]api.Packet), api.Packet{Kind: "keepalive"})
+	d.changed()
+	d.misses("keepalive")
+	d.press(tea.KeySpace)
+	d.sees("keepalive")
+	d.typeIn("fdropped")
+	d.sees("1 packet", "spore post")
+}
+
+func TestMouse(t *testing.T) {
+	d := start(t, busyNode(), 80, 24)
+	click := func(x, y int) {
+		d.send(tea.MouseMsg{X: x, Y: y, Button: tea.MouseButtonLeft, Action: tea.MouseActionPress})
+	}
+	if d.frame.Mouse {
+		t.Error("the mouse is on unasked")
+	}
+	d.typeIn("/set screen.mouse true\n")
+	if !d.frame.Mouse {
+		t.Error("the mouse is still off")
+	}
+	click(5, 5)
+	d.sees("snow above")
+	click(10, 0)
+	d.sees("[2 Join]")
+}
+
+func TestTheManualListsEveryCommand(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/screen.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range start(t, emptyNode(), 80, 24).model.commands.Reference() {
+		if row := "| `" + c.Label + "` | " + c.Value + " |"; !strings.Contains(string(manual), row) {
+			t.Errorf("docs/screen.md lacks the row\n%s", row)
+		}
+	}
+}
