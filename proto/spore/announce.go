@@ -22,6 +22,7 @@ const (
 	answerEvery = time.Minute
 	// missedHello is longer than a settled neighbour is ever silent.
 	missedHello = helloCeiling + 20*time.Minute
+	longAbsence = 6 * time.Hour
 	smallCrowd  = 4
 )
 
@@ -244,7 +245,7 @@ func (n *Node) answerAnnounce(a *arrival) {
 func (n *Node) relayAnnounce(a *arrival, entry *custody.Entry, news bool) {
 	for _, l := range n.links {
 		routine := l.shared() && a.Dest == Address{}
-		if l.Medium == Folder && !entry.Held() || routine && !(news && l.announces.Open(n.now)) {
+		if l.Medium == Folder && !entry.Held() || routine && (!news || !l.announces.Open(n.now)) {
 			continue
 		}
 		o := order{cancelAt: 2, patience: announceLife / 2}
@@ -265,9 +266,9 @@ func (n *Node) meet(a *arrival, b envelope.Beacon) {
 	// A wire's first neighbour had its meeting when the link came up.
 	greeted := !l.shared() && l.neighbours.Len() == 0
 	away := n.since(nb.heard())
-	// In a crowd someone misses every HELLO, so it takes more than one to count as an absence.
-	if !greeted && (away > pathFresh || away > missedHello && n.crowd(l).count <= smallCrowd) {
-		if away > 2*pathFresh {
+	// In a crowd someone misses every HELLO, so there it takes four to count as an absence.
+	if !greeted && (away > longAbsence || away > missedHello && n.crowd(l).count <= smallCrowd) {
+		if away > longAbsence {
 			n.novelty(l)
 		}
 		n.offerSince(l, nb.watermark, b.Topics)

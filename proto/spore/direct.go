@@ -26,13 +26,16 @@ func (n *Node) session(p *peer) *ratchet.Session {
 	own := n.prekeys.Ring.Newest()
 	theirs, _ := p.prekey()
 	basis := [2]seal.Key{own.Public, theirs}
+	// A first message opens only if the peer has heard our prekey. Out of its reach, as when mail
+	// goes by bag, there is no learning in time that it has not.
+	via, _ := n.route(p.Address)
 	if len(p.Sessions) > 0 && !p.Stalled {
-		if s := &p.Sessions[0]; s.CanSend() && (s.Confirmed() || p.Basis == basis) {
+		if s := &p.Sessions[0]; s.CanSend() && (s.Confirmed() || via != nil && p.Basis == basis) {
 			return s
 		}
 	}
 	rootsAgree := len(p.Sessions) == 0 && !n.prekeys.Rotated && len(p.Prekeys) == 1
-	if !n.initiates(p) || !p.Roost && !rootsAgree {
+	if via == nil || !n.initiates(p) || !p.Roost && !rootsAgree {
 		return nil
 	}
 	s, ok := ratchet.Initiate(n.cfg.Random, own.Pair, theirs)

@@ -33,6 +33,7 @@ func TestMailSealsThenRatchets(t *testing.T) {
 			t.Fatalf("step %d: %+v", i, got)
 		}
 		step.to.restart()
+		w.run(helloCeiling * 2)
 	}
 }
 

@@ -100,7 +100,8 @@ func (n *Node) launch(o *outgoing, links []*link) {
 	}
 	for _, l := range links {
 		// Fragments are too dear to repeat blindly on a radio. Whoever lacks them can ask.
-		if l.carries(entry) && !(l.shared() && e.Size() > radioRawMTU && slices.Contains(o.Left, l.Name)) {
+		repeatsFragments := l.shared() && e.Size() > radioRawMTU && slices.Contains(o.Left, l.Name)
+		if l.carries(entry) && !repeatsFragments {
 			n.transmit(l, e, entry.ID, job)
 		}
 	}

@@ -33,7 +33,7 @@ func (l *link) idsPerPacket(wrapped bool) int {
 }
 
 // sendIDs sends an INV or a WANT.
-func (n *Node) sendIDs(l *link, kind byte, ids []ID, o order) bool {
+func (n *Node) sendIDs(l *link, kind byte, ids []ID, o order) {
 	for l.shared() && len(ids) < quietIDs && kind == envelope.Want {
 		var filler ID // random, since a repeated ID would be served twice
 		seal.Fill(n.cfg.Random, filler[:])
@@ -41,7 +41,7 @@ func (n *Node) sendIDs(l *link, kind byte, ids []ID, o order) bool {
 	}
 	e := envelope.Envelope{Type: kind, Payload: envelope.JoinIDs(ids)}
 	o.patience = relayPatience / 4
-	return n.transmit(l, e, e.ID(), o)
+	n.transmit(l, e, e.ID(), o)
 }
 
 // synchronise consumes an INV or a WANT, whatever its hops and expiry (§6).
@@ -111,7 +111,7 @@ func (n *Node) serve(l *link, forms []bool, entry *custody.Entry) {
 	case entry.Is(custody.Own):
 		o.class, o.relayed = ClassAnswer, false
 	}
-	if !o.relayed && l.Medium != Folder && !(l.Metered && o.class == ClassBulk) {
+	if !o.relayed && l.Medium != Folder && (!l.Metered || o.class != ClassBulk) {
 		o.bucket = &l.syncs
 	}
 	// These come before the read, so that asking for too much costs the node little.
