@@ -56,7 +56,8 @@ func Run(ctx context.Context, conn api.Conn, o Options) error {
 	keys := input.NewReader(term.Input, func(pasted string) {
 		program.Send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(pasted), Paste: true})
 	}, func() { program.Quit() })
-	program = tea.NewProgram(model, tea.WithInput(keys), tea.WithoutRenderer(), tea.WithoutSignalHandler())
+	// Bubble Tea would print a caught panic on the alternate screen, where it is lost.
+	program = tea.NewProgram(model, tea.WithInput(keys), tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
 
 	relaying, stopRelaying := context.WithCancel(ctx)
 	var relay sync.WaitGroup

@@ -31,7 +31,12 @@ type columns struct {
 	width, name int
 }
 
-const clockWidth = len("15:04 ")
+const (
+	clockWidth = len("15:04 ")
+	// Past either of these a message is folded, so that one cannot bury the rest.
+	foldRows  = 40
+	foldBytes = 16 << 10
+)
 
 func isNotice(m api.Message) bool { return m.State == api.Notice || m.State == api.Gap }
 
@@ -102,7 +107,12 @@ func (c columns) draw(m api.Message, withNote bool, now time.Time) []text.Line {
 		}
 	}
 	if m.File == nil || m.Text != "" && m.Text != m.File.Name {
-		lines = append(lines, text.Hanging(label, style, strings.TrimRight(m.Text, "\n"), c.width)...)
+		start := strings.TrimRight(m.Text[:min(len(m.Text), foldBytes)], "\n")
+		rows := text.Hanging(label, style, start, c.width)
+		lines = append(lines, rows[:min(len(rows), foldRows)]...)
+		if len(rows) > foldRows || len(m.Text) > foldBytes {
+			lines = append(lines, text.Join(text.Faint("└ ").Right(indent.Width()), text.Faint("there is more: select it with Esc, then Enter")))
+		}
 	}
 	if withNote {
 		lines = append(lines, text.Hanging(text.Faint("└ ").Right(indent.Width()), look.Faint, m.Note, c.width)...)

@@ -5,6 +5,7 @@ package console
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/creack/pty"
 	"github.com/hinshun/vt10x"
+	"golang.org/x/sys/unix"
 )
 
 // Console is a running program and its screen.
@@ -39,12 +41,26 @@ func Start(cmd *exec.Cmd, width, height int) (*Console, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f, err = interruptible(f); err != nil {
+		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
+	}
 	c := &Console{
 		Screen: vt10x.New(vt10x.WithSize(width, height)), cmd: cmd, pty: f,
 		drawn: make(chan struct{}, 1), ended: make(chan struct{}),
 	}
 	go c.read()
 	return c, nil
+}
+
+// interruptible reopens a file so that closing it ends a read, which the pty package's does not.
+func interruptible(f *os.File) (*os.File, error) {
+	defer f.Close()
+	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	err = unix.SetNonblock(fd, true)
+	return os.NewFile(uintptr(fd), f.Name()), err
 }
 
 func (c *Console) read() {
@@ -111,6 +127,9 @@ func (c *Console) Resize(width, height int) error {
 	c.Screen.Resize(width, height)
 	return pty.Setsize(c.pty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)})
 }
+
+// Hangup takes the terminal away, as a dropped connection does.
+func (c *Console) Hangup() { c.pty.Close() }
 
 // Wait returns how the program ended. It kills one that outlasts the limit.
 func (c *Console) Wait(limit time.Duration) error {

@@ -264,6 +264,15 @@ func TestOthersCannotPoseAsASenderOrANotice(t *testing.T) {
 	d.sees("a-very-long-name-that-ends-differently~9c1e")
 }
 
+func TestAVeryLongMessageIsFolded(t *testing.T) {
+	d := start(t, busyNode(), 80, 24)
+	d.node.hear("ridge", "bo", strings.Repeat("again\n", 5000)+"the end")
+	d.changed()
+	d.sees("there is more")
+	d.press(tea.KeyEsc, tea.KeyEnter, tea.KeyEnd)
+	d.sees("the end")
+}
+
 func TestFiles(t *testing.T) {
 	dir := t.TempDir()
 	d := start(t, crowdedNode(2500), 200, 24)
