@@ -1,0 +1,65 @@
+// Package pace holds the arithmetic of waiting: deadlines, backoff, and
+// budgets of airtime for work that nobody asked for.
+package pace
+
+import "time"
+
+// Earliest returns the first of some deadlines. The zero time means none.
+func Earliest(times ...time.Time) (first time.Time) {
+	for _, t := range times {
+		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
+			first = t
+		}
+	}
+	return first
+}
+
+// Alarm collects the deadlines of one pass over a state machine.
+type Alarm struct {
+	now, Next time.Time
+}
+
+// Reset begins a pass at now.
+func (a *Alarm) Reset(now time.Time) { *a = Alarm{now: now} }
+
+// Due reports whether t has come, and otherwise asks to be woken then.
+func (a *Alarm) Due(t time.Time) bool {
+	if t.After(a.now) {
+		a.Next = Earliest(a.Next, t)
+		return false
+	}
+	return true
+}
+
+// Soon asks for another pass at once.
+func (a *Alarm) Soon() { a.Next = time.Unix(0, 0) }
+
+// Backoff doubles first for each failure after the first, up to limit.
+func Backoff(failures int, first, limit time.Duration) time.Duration {
+	return min(first<<min(max(failures-1, 0), 16), limit)
+}
+
+// Bucket limits a rate while allowing a burst. The zero value is full.
+type Bucket struct {
+	emptyUntil time.Time
+}
+
+// Take spends an amount that takes the given time to earn back.
+func (b *Bucket) Take(now time.Time, refill time.Duration) {
+	if b.emptyUntil.Before(now) {
+		b.emptyUntil = now
+	}
+	b.emptyUntil = b.emptyUntil.Add(refill)
+}
+
+// Ready tells when no more than burst is left to earn back.
+func (b *Bucket) Ready(burst time.Duration) time.Time { return b.emptyUntil.Add(-burst) }
+
+// Allow takes from the bucket if it is ready.
+func (b *Bucket) Allow(now time.Time, refill, burst time.Duration) bool {
+	if b.Ready(burst).After(now) {
+		return false
+	}
+	b.Take(now, refill)
+	return true
+}

@@ -1,0 +1,356 @@
+package client
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"roost/proto/pigeonhole"
+	"roost/proto/pigeonhole/internal/wire"
+	"roost/proto/reticulum"
+)
+
+const (
+	// How many boxes of a stream we ask for ahead. A wide window saves queries,
+	// but shows the replica which boxes belong together.
+	freeWindow  = 8
+	radioWindow = 4
+	// activeFor is how long after its last box a stream is worth a window on a radio.
+	activeFor = 2 * time.Hour
+	// gapGrace is how long a later box may arrive before the next one without causing a read.
+	gapGrace   = 30 * time.Second
+	maxDeleted = 4096
+)
+
+// Content is what a box turned out to hold.
+type Content struct {
+	Data      []byte
+	Tombstone bool
+	Err       error // the author signed it, but it cannot be read
+	Missing   bool  // skipped or, for a Follower with Once set, not found
+}
+
+// Follower reads a stream in order. The caller fills in the exported fields.
+type Follower struct {
+	// At is the next box to read.
+	At pigeonhole.ReadCap
+	// Limit is how many boxes to read at most, or 0 for no end.
+	Limit int
+	// Expected says that boxes are about to come, and someone is waiting for them.
+	Expected bool
+	// Once reads one box without waiting for it.
+	Once bool
+	// Got receives each box. At has already moved on.
+	Got func(now time.Time, box pigeonhole.ReadCap, content Content)
+	// Overtaken, if set, is told when a box arrives while an earlier one is missing.
+	Overtaken func(now time.Time)
+
+	client    *Client
+	window    []*slot // from At on
+	width     int     // overrides the window until the next box, to look past a gap
+	skipping  uint64  // how many boxes not to wait for
+	lastBox   time.Time
+	rolling   bool // the replica moves our subscription on by itself
+	reading   *call
+	readAt    time.Time
+	misses    int
+	failures  int
+	problem   string
+	overtaken bool
+	stopped   bool
+}
+
+// slot is a box that a follower waits for.
+type slot struct {
+	owner *Follower
+	at    pigeonhole.ReadCap
+	id    pigeonhole.BoxID
+	until time.Time // when its subscription ends
+	got   *Content
+}
+
+// Follow starts a follower.
+func (c *Client) Follow(now time.Time, f *Follower) *Follower {
+	f.client = c
+	if f.Once {
+		f.Limit = 1
+	}
+	if f.Expected {
+		f.lastBox = now
+	}
+	c.followers = append(c.followers, f)
+	f.restart(now)
+	c.alarm.Soon()
+	return f
+}
+
+// Stop ends a follower. It does nothing on nil.
+func (f *Follower) Stop() {
+	if f == nil || f.stopped {
+		return
+	}
+	c := f.client
+	f.stopped = true
+	f.reading.cancel()
+	for _, s := range f.window {
+		c.dropSlot(s)
+	}
+	f.window = nil
+	c.followers = slices.DeleteFunc(c.followers, func(other *Follower) bool { return other == f })
+	c.alarm.Soon()
+}
+
+// Probe looks further ahead than usual, and reads the next box again.
+func (f *Follower) Probe(now time.Time) {
+	f.width, f.readAt = 64, now
+	if f.client.medium().Radio() {
+		f.width = maxRequestIDs
+	}
+	f.client.renewSoon()
+	f.client.alarm.Soon()
+}
+
+// SkipThrough stops waiting for the boxes up to a counter. Those that have not
+// arrived are delivered as Missing.
+func (f *Follower) SkipThrough(counter uint64) {
+	if counter >= f.At.Counter() {
+		f.skipping = max(f.skipping, counter-f.At.Counter()+1)
+		f.client.alarm.Soon()
+	}
+}
+
+// Furthest returns the counter of the last box that has arrived out of turn.
+func (f *Follower) Furthest() (counter uint64, ok bool) {
+	for _, s := range slices.Backward(f.window) {
+		if s.got != nil {
+			return s.at.Counter(), true
+		}
+	}
+	return 0, false
+}
+
+// State tells how the next box will come (push, shared, poll, or empty with
+// no replica) and what is wrong, if anything.
+func (f *Follower) State(now time.Time) (delivery, problem string) {
+	switch {
+	case !f.client.Ready():
+		return "", f.problem
+	case len(f.window) == 0 || !f.window[0].until.After(now):
+		return "poll", f.problem
+	case f.client.link.listening:
+		return "shared", f.problem
+	}
+	return "push", f.problem
+}
+
+// restart schedules the first read on a new link. On a radio a subscription
+// brings whatever the replica holds, so the read can wait.
+func (f *Follower) restart(now time.Time) {
+	c := f.client
+	f.readAt, f.misses, f.failures, f.rolling = now, 0, 0, false
+	if c.Ready() && f.pushable() && c.medium().Radio() && c.Policy != Reference {
+		f.readAt = now.Add(c.jitter(c.rereadAfter()))
+		if f.Expected && c.knowsBridge() {
+			f.readAt = now
+		}
+	}
+}
+
+func (f *Follower) pushable() bool { return !f.Once && f.client.flags().Has(pigeonhole.Push) }
+
+// wanted is how many boxes to subscribe to.
+func (f *Follower) wanted(now time.Time) int {
+	c := f.client
+	n := freeWindow
+	switch {
+	case !f.pushable():
+		return 0
+	case c.Policy == Reference:
+		return min(f.misses, 1)
+	case f.width > 0:
+		n = f.width
+	case !c.medium().Radio():
+	case f.rolling || now.Sub(f.lastBox) > activeFor:
+		n = 1
+	default:
+		n = radioWindow
+	}
+	return min(n, len(f.window))
+}
+
+// fill computes the IDs of the boxes ahead.
+func (f *Follower) fill() {
+	c := f.client
+	n := max(freeWindow, f.width)
+	if f.Limit > 0 {
+		n = min(n, f.Limit)
+	}
+	for len(f.window) < n {
+		at := f.At
+		if len(f.window) > 0 {
+			at = f.window[len(f.window)-1].at.Advance(1)
+		}
+		s := &slot{owner: f, at: at, id: at.BoxID()}
+		if c.deleted[s.id] {
+			s.got = &Content{Tombstone: true}
+		}
+		f.window = append(f.window, s)
+		prefix := wire.PrefixOf(s.id)
+		c.slots[prefix] = append(c.slots[prefix], s)
+	}
+}
+
+func (c *Client) dropSlot(s *slot) {
+	prefix := wire.PrefixOf(s.id)
+	if c.slots[prefix] = slices.DeleteFunc(c.slots[prefix], func(other *slot) bool { return other == s }); len(c.slots[prefix]) == 0 {
+		delete(c.slots, prefix)
+		if s.got == nil && !s.until.IsZero() && c.link != nil {
+			c.link.unwanted = append(c.link.unwanted, s.id)
+		}
+	}
+}
+
+// deliver hands over the finished writes and the boxes whose turn has come.
+func (c *Client) deliver(now time.Time) {
+	c.finishWrites(now)
+	for _, f := range slices.Clone(c.followers) {
+		for !f.stopped {
+			if f.fill(); f.skipping > 0 {
+				f.skipping--
+				f.window[0].got = cmp.Or(f.window[0].got, &Content{Missing: true})
+			}
+			if f.window[0].got == nil {
+				break
+			}
+			f.advance(now)
+		}
+		if f.overtaken && !f.stopped {
+			f.overtaken = false
+			if _, still := f.Furthest(); still && f.Overtaken != nil {
+				f.Overtaken(now)
+			}
+		}
+	}
+	// Callbacks may have started followers.
+	for _, f := range c.followers {
+		f.fill()
+	}
+}
+
+func (f *Follower) advance(now time.Time) {
+	c, s := f.client, f.window[0]
+	c.dropSlot(s)
+	f.reading.cancel()
+	f.window, f.At = f.window[1:], s.at.Advance(1)
+	f.reading, f.lastBox, f.misses, f.failures, f.problem, f.width = nil, now, 0, 0, "", 0
+	if f.Limit == 1 {
+		f.Stop()
+	} else if f.Limit > 0 {
+		f.Limit--
+	}
+	f.Got(now, s.at, *s.got)
+}
+
+// pushed takes a reply that came unasked.
+func (c *Client) pushed(now time.Time, id pigeonhole.BoxID, reply []byte) {
+	for _, s := range c.slots[wire.PrefixOf(id)] {
+		if s.id != id {
+			continue
+		}
+		// The subscription is spent. After a bad push only a read, with its
+		// backoff, may ask again: subscribing would bring the same bytes at once.
+		if !c.take(s, reply) {
+			s.owner.readAt = now.Add(c.retryAfter(1))
+		} else if s.owner.readAt = now.Add(c.rereadAfter()); c.Policy == Reference {
+			s.owner.readAt = now
+		}
+		s.owner.noteOrder(now)
+	}
+	c.alarm.Soon()
+}
+
+// noteOrder brings the next read forward when a box has come out of turn.
+func (f *Follower) noteOrder(now time.Time) {
+	if _, early := f.Furthest(); early && f.window[0].got == nil {
+		f.overtaken = true
+		if f.misses == 0 {
+			f.readAt = now.Add(gapGrace)
+		}
+	}
+}
+
+// take fills a slot from a reply, and reports whether it held a box or a tombstone.
+func (c *Client) take(s *slot, reply []byte) bool {
+	box, code := wire.ParseReply(s.id, reply)
+	switch {
+	case code == pigeonhole.Tombstone, code == pigeonhole.Success && box.Tombstone():
+		if len(c.deleted) == maxDeleted {
+			clear(c.deleted)
+		}
+		c.deleted[s.id] = true
+		s.got = &Content{Tombstone: true}
+	case code == pigeonhole.Success:
+		data, err := s.at.Open(box)
+		s.got = &Content{Data: data, Err: err}
+	case code == pigeonhole.NotFound:
+		s.owner.problem = ""
+	case wire.CodeOf(reply) == pigeonhole.Success:
+		s.owner.problem = "the replica sent a box with a bad signature, which was refused"
+	default:
+		s.owner.problem = code.String()
+	}
+	return s.got != nil
+}
+
+// sendReads reads for the followers whose time has come, the longest overdue first.
+func (c *Client) sendReads(now time.Time) {
+	var due []*Follower
+	for _, f := range c.followers {
+		if f.reading == nil && f.window[0].got == nil && c.alarm.Due(f.readAt) {
+			due = append(due, f)
+		}
+	}
+	slices.SortStableFunc(due, func(a, b *Follower) int { return a.readAt.Compare(b.readAt) })
+	for _, f := range due {
+		if !c.hasRoom() {
+			return
+		}
+		c.read(now, f)
+	}
+}
+
+func (c *Client) read(now time.Time, f *Follower) {
+	s := f.window[0]
+	o := reticulum.Options{Class: reticulum.ClassUpkeep, Reply: pigeonhole.MeshSize + 85}
+	f.reading = c.ask(now, wire.ReadQuery(s.id), o, func(now time.Time, reply []byte, answered bool) {
+		f.reading = nil
+		switch {
+		case answered && c.take(s, reply):
+			// It was not pushed, so the next one may not be either.
+			f.readAt = now
+		case answered && wire.CodeOf(reply) == pigeonhole.NotFound:
+			f.missed(now, s)
+		default:
+			f.failures++
+			f.readAt = now.Add(c.retryAfter(f.failures))
+		}
+	})
+}
+
+func (f *Follower) missed(now time.Time, s *slot) {
+	c := f.client
+	f.misses, f.failures = f.misses+1, 0
+	switch {
+	case f.Once:
+		s.got = cmp.Or(s.got, &Content{Missing: true})
+	case !f.pushable() || c.link.refused && !s.until.After(now):
+		f.readAt = now.Add(c.pollAfter(f.misses))
+	case f.Expected && c.knowsBridge():
+		f.readAt = now.Add(min(c.rereadAfter(), 4*c.pollAfter(f.misses)))
+	default:
+		f.readAt = now.Add(c.rereadAfter())
+	}
+	if c.Policy == Reference {
+		s.until = time.Time{} // it follows every miss with a subscribe
+	}
+}

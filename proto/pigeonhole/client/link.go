@@ -1,0 +1,289 @@
+package client
+
+import (
+	"cmp"
+	"time"
+
+	"roost/proto/internal/pace"
+	"roost/proto/pigeonhole"
+	"roost/proto/pigeonhole/internal/session"
+	"roost/proto/pigeonhole/internal/wire"
+	"roost/proto/reticulum"
+)
+
+// probeTimeout is how long auto mode waits, where airtime is free, to learn
+// that a replica which has never answered does not serve Link requests.
+const probeTimeout = 10 * time.Second
+
+// link is the way to the replica in use, and all that is lost with it.
+type link struct {
+	session  *session.Session // nil for our own replica
+	up       bool
+	inFlight int
+	silences int  // unanswered queries in a row
+	answered bool // at least once
+	channel  bool // auto mode's current choice
+	subscriptions
+	listener
+}
+
+// connect keeps a link to the best replica while there is work, and searches while there is none.
+func (c *Client) connect(now time.Time) {
+	if c.usingLocal() {
+		if c.link == nil || c.link.session != nil {
+			c.disconnect(now)
+			c.current, c.link = nil, &link{}
+			c.Local.OnLocalPush(c.pushed)
+			c.linkUp(now)
+		}
+		return
+	}
+	if l := c.link; l != nil && l.session != nil {
+		if l.session.Closed || l.silences >= c.patience() {
+			c.lost(now)
+		} else if l.session.Up && !l.up {
+			c.linkUp(now)
+		}
+	}
+	if best := c.choose(); best != c.current || c.link != nil && c.link.session == nil {
+		// A link outlives its path, and an exchange under way is worth finishing.
+		if c.Ready() && c.link.session != nil && c.pinned() == nil && (best == nil || c.link.inFlight > 0) {
+			return
+		}
+		c.disconnect(now)
+		c.current = best
+	}
+	if c.current == nil || c.current.failures >= 2 {
+		c.search(now)
+	}
+	if c.current != nil && c.link == nil && len(c.writes)+len(c.followers) > 0 && c.alarm.Due(c.current.retryAt) {
+		c.open(now)
+	}
+}
+
+// patience is how many queries in a row may go unanswered before we suspect
+// that the replica has forgotten the link.
+func (c *Client) patience() int {
+	if c.medium().Radio() {
+		return 6
+	}
+	return 3
+}
+
+func (c *Client) open(now time.Time) {
+	class := reticulum.ClassUpkeep
+	if c.urgentWrite() {
+		class = reticulum.ClassMessage
+	}
+	s, err := session.Open(now, c.Net, c.media, c.current.Address, class)
+	if err != nil {
+		c.lost(now)
+		c.alarm.Soon()
+		return
+	}
+	s.OnPush = c.pushed
+	c.link = &link{session: s}
+}
+
+func (c *Client) linkUp(now time.Time) {
+	c.link.up = true
+	// A Link request is the cheaper mode, so on a radio each link tries it anew.
+	c.link.channel = c.current != nil && c.current.Mode == Channel && (!c.medium().Radio() || c.Policy == Reference)
+	for _, w := range c.writes {
+		w.retryAt = time.Time{}
+	}
+	for _, f := range c.followers {
+		f.restart(now)
+	}
+}
+
+// lost counts a link that failed against its replica. One that had worked is
+// reopened at once, but not for ever: its failures go only with an answer.
+func (c *Client) lost(now time.Time) {
+	k := c.current
+	if c.link != nil && c.link.answered && c.link.silences == 0 {
+		k.retryAt = now.Add(c.jitter(time.Second))
+	} else {
+		k.failures++
+		k.retryAt = now.Add(c.retryAfter(k.failures))
+	}
+	c.disconnect(now)
+}
+
+func (c *Client) disconnect(now time.Time) {
+	l := c.link
+	if l == nil {
+		return
+	}
+	c.link = nil
+	if l.session == nil {
+		c.Local.OnLocalPush(nil)
+	} else if !l.session.Closed {
+		l.session.Close(now)
+	}
+	c.unsubscribeAll()
+}
+
+// Close ends the link, for a node that is stopping.
+func (c *Client) Close(now time.Time) { c.disconnect(now) }
+
+func (c *Client) flags() pigeonhole.Flags {
+	if c.current == nil {
+		return pigeonhole.ChannelMode | pigeonhole.Push
+	}
+	return c.current.Flags
+}
+
+// useChannel picks the mode for one query.
+func (c *Client) useChannel(op wire.Op) bool {
+	flags := c.flags()
+	switch {
+	case op >= wire.Listen:
+		return false
+	case flags.Has(pigeonhole.NoRequests):
+		return true
+	case !flags.Has(pigeonhole.ChannelMode):
+		return false
+	case c.Mode == Channel:
+		return true
+	case op == wire.Subscribe || op == wire.Unsubscribe:
+		// The specification's way, unless the two proofs cost airtime.
+		if !c.medium().Radio() || c.Policy == Reference {
+			return true
+		}
+	}
+	return c.Mode == Auto && c.link != nil && c.link.channel
+}
+
+func (c *Client) hasRoom() bool {
+	if c.medium().Radio() && c.Policy != Reference {
+		// Answers would only collide with further queries.
+		return c.link.inFlight < 2
+	}
+	return c.link.inFlight < wire.MaxInFlight
+}
+
+// call is a query in flight.
+type call struct {
+	link   *link
+	remote *session.Call // nil on our own replica
+	over   bool
+}
+
+// ask sends a query to the replica in use.
+func (c *Client) ask(now time.Time, q wire.Query, o reticulum.Options, done session.Done) *call {
+	l := c.link
+	pending := &call{link: l}
+	l.inFlight++
+	finish := func(now time.Time, reply []byte, answered bool) {
+		if pending.end() {
+			c.alarm.Soon()
+			done(now, reply, answered)
+		}
+	}
+	if l.session == nil {
+		c.Local.AskLocal(now, q.Bytes(), func(reply []byte) {
+			c.later = append(c.later, func(now time.Time) { finish(now, reply, true) })
+			c.alarm.Soon()
+		})
+		return pending
+	}
+	if o.Tag == 0 {
+		c.tags++
+		o.Tag = c.tags
+	}
+	channel, k := c.useChannel(q.Op), c.current
+	if k.Mode == Auto && !channel && c.Mode == Auto && k.Flags.Has(pigeonhole.ChannelMode) && !c.medium().Radio() {
+		o.Timeout = probeTimeout
+	}
+	if c.Policy == Reference {
+		o.Timeout = time.Minute
+	}
+	pending.remote = l.session.Ask(now, q, channel, o, func(now time.Time, reply []byte, answered bool) {
+		if answered {
+			c.heardFrom(l, k, q.Op, channel)
+		} else if !l.session.Closed {
+			l.silence(k, channel)
+		}
+		finish(now, reply, answered)
+	})
+	return pending
+}
+
+func (p *call) end() bool {
+	if p.over {
+		return false
+	}
+	p.over = true
+	p.link.inFlight--
+	return true
+}
+
+func (p *call) cancel() {
+	if p != nil && p.end() && p.remote != nil {
+		p.link.session.Cancel(p.remote)
+	}
+}
+
+func (c *Client) heardFrom(l *link, k *candidate, op wire.Op, channel bool) {
+	l.answered, l.silences, k.failures, c.searches = true, 0, 0, 0
+	switch {
+	case !channel:
+		c.update(k, func(k *Known) { k.Mode = Request })
+	case op <= wire.Write:
+		c.update(k, func(k *Known) { k.Mode = Channel })
+	}
+}
+
+// silence notes an unanswered query, and lets auto mode try the other way. On
+// a radio silence is mostly loss, so a mode that has answered before is kept.
+func (l *link) silence(k *candidate, channel bool) {
+	l.silences++
+	if !l.session.Medium.Radio() || cmp.Or(k.Mode, Channel) == Channel && l.silences%2 == 0 {
+		l.channel = !channel
+	}
+}
+
+// pollAfter is the wait before reading a stream again that has no push.
+func (c *Client) pollAfter(misses int) time.Duration {
+	first, limit := 2*time.Second, time.Minute
+	if m := c.medium(); m.Radio() && c.Policy != Reference {
+		first = 10 * time.Second
+		limit = max(limit, time.Duration(len(c.followers))*m.Spacing(readBytes, pollShare, 0.1))
+	}
+	return pace.Backoff(misses, first, limit)
+}
+
+// rereadAfter is the wait before reading a stream that waits for a push. Only a
+// read makes a replica look elsewhere, which is how mixnet members are heard.
+func (c *Client) rereadAfter() time.Duration {
+	const specified = 5 * time.Minute
+	m := c.medium()
+	if !m.Radio() || c.Policy == Reference {
+		return specified
+	}
+	share := rereadShare
+	if c.flags().Has(pigeonhole.Bridge) || c.knowsBridge() {
+		share = bridgeRereadShare
+	}
+	return max(specified, time.Duration(len(c.followers))*m.Spacing(readBytes, share, 0.01))
+}
+
+func (c *Client) knowsBridge() bool {
+	for _, k := range c.known {
+		if _, ok := c.Net.Path(k.Address); ok && k.Flags.Has(pigeonhole.Bridge) {
+			return true
+		}
+	}
+	return false
+}
+
+// Shares of the airtime that reads may use, and the packets they are reckoned in.
+const (
+	pollShare         = 0.35
+	bridgeRereadShare = 0.10
+	rereadShare       = 0.005
+
+	readBytes      = 131
+	meshWriteBytes = 467
+)

@@ -1,0 +1,152 @@
+package client
+
+import (
+	"slices"
+	"time"
+
+	"roost/proto/pigeonhole"
+	"roost/proto/pigeonhole/internal/wire"
+	"roost/proto/reticulum"
+)
+
+const (
+	// The IDs that fit one packet.
+	maxRequestIDs = 12
+	maxChannelIDs = 13
+	// refusedRetry is how long streams poll after a replica would take no more IDs.
+	refusedRetry = 10 * time.Minute
+)
+
+// subscriptions is the state of subscribing on one link.
+type subscriptions struct {
+	subscribing *call
+	failures    int
+	retryAt     time.Time
+	ttl         time.Duration // as last granted
+	refused     bool
+	unwanted    []pigeonhole.BoxID
+}
+
+func (c *Client) unsubscribeAll() {
+	for _, f := range c.followers {
+		for _, s := range f.window {
+			s.until = time.Time{}
+		}
+	}
+}
+
+func (c *Client) sendSubscriptions(now time.Time) {
+	l := c.link
+	if len(l.unwanted) > 0 && c.hasRoom() {
+		// On a radio it is cheaper to let them lapse.
+		if !c.medium().Radio() && c.Policy != Reference {
+			n := min(len(l.unwanted), maxChannelIDs)
+			c.ask(now, wire.Query{Op: wire.Unsubscribe, Body: wire.AppendIDs(nil, l.unwanted[:n])},
+				reticulum.Options{Class: reticulum.ClassUpkeep, Reply: 1}, func(time.Time, []byte, bool) {})
+			l.unwanted = l.unwanted[n:]
+		} else {
+			l.unwanted = nil
+		}
+	}
+	if c.Policy == Reference {
+		c.subscribeSingly(now)
+		return
+	}
+	if l.subscribing != nil || !c.alarm.Due(l.retryAt) || l.inFlight >= wire.MaxInFlight {
+		return
+	}
+	if c.sharing() {
+		c.listen(now)
+		return
+	}
+	if l.listening {
+		c.stopListening()
+	}
+	if batch := c.nextBatch(now); len(batch) > 0 {
+		l.subscribing = c.subscribe(now, batch)
+	}
+}
+
+// subscribeSingly is the reference's way: one query for each stream's next box.
+func (c *Client) subscribeSingly(now time.Time) {
+	for _, f := range c.followers {
+		if s := f.window[0]; f.wanted(now) > 0 && s.until.IsZero() && c.hasRoom() {
+			s.until = now.Add(wire.MaxTTL)
+			c.subscribe(now, []*slot{s})
+		}
+	}
+}
+
+// nextBatch returns a packet's worth of boxes to subscribe to, if any stream is
+// about to be left without. Whatever else is worth having rides along, nearest
+// boxes first, so that renewals fall together.
+func (c *Client) nextBatch(now time.Time) []*slot {
+	l := c.link
+	radio := c.medium().Radio()
+	margin, room := l.ttl/20, maxChannelIDs
+	if !c.useChannel(wire.Subscribe) {
+		room = maxRequestIDs
+	}
+	// Leave every stream its next box before any gets a window.
+	depth := max(1, wire.MaxSubscriptions/max(1, len(c.followers)))
+	if l.session == nil {
+		room, depth = wire.MaxSubscriptions, wire.MaxSubscriptions
+	}
+	var needed, extra []*slot
+	for _, f := range c.followers {
+		for i, s := range f.window[:min(f.wanted(now), depth)] {
+			pressing := i == 0 || f.width > 0 || !radio && i < freeWindow/2
+			switch {
+			case s.got != nil:
+			case pressing && c.alarm.Due(s.until.Add(-margin)):
+				needed = append(needed, s)
+			case s.until.Before(now.Add(l.ttl/2 + time.Second)):
+				extra = append(extra, s)
+			}
+		}
+	}
+	if len(needed) == 0 {
+		return nil
+	}
+	batch := slices.Concat(nearestFirst(needed), nearestFirst(extra))
+	return batch[:min(len(batch), room)]
+}
+
+func nearestFirst(slots []*slot) []*slot {
+	slices.SortStableFunc(slots, func(a, b *slot) int {
+		return int(a.at.Counter()-a.owner.At.Counter()) - int(b.at.Counter()-b.owner.At.Counter())
+	})
+	return slots
+}
+
+func (c *Client) subscribe(now time.Time, batch []*slot) *call {
+	l := c.link
+	ids := make([]pigeonhole.BoxID, len(batch))
+	for i, s := range batch {
+		ids[i] = s.id
+	}
+	o := reticulum.Options{Class: reticulum.ClassUpkeep, Reply: 5}
+	return c.ask(now, wire.SubscribeQuery(ids), o, func(now time.Time, reply []byte, answered bool) {
+		l.subscribing = nil
+		if !answered {
+			l.failures++
+			l.retryAt = now.Add(c.retryAfter(l.failures))
+			return
+		}
+		taken, ttl := wire.ParseGranted(reply)
+		if ttl < time.Minute && c.medium().Radio() || ttl == 0 {
+			taken = 0 // not worth renewing
+		}
+		taken = min(taken, len(batch))
+		l.failures, l.ttl, l.refused = 0, ttl, taken < len(batch)
+		for _, s := range batch[:taken] {
+			s.until = now.Add(ttl)
+		}
+		for _, s := range batch[taken:] {
+			l.retryAt = now.Add(refusedRetry)
+			if f := s.owner; s.at == f.At {
+				f.readAt = now.Add(c.pollAfter(f.misses))
+			}
+		}
+	})
+}

@@ -1,0 +1,166 @@
+package client
+
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"roost/proto/pigeonhole"
+	"roost/proto/pigeonhole/internal/wire"
+	"roost/proto/reticulum"
+)
+
+// Write is a box on its way to a replica. The caller fills in the exported
+// fields and must have stored what it needs to write the same box again.
+type Write struct {
+	Box pigeonhole.Box
+	// Next is the box that follows in the stream, if others wait for it. It
+	// lets a roost replica move their subscriptions on without being asked.
+	Next *pigeonhole.BoxID
+	// Urgent marks what the user is waiting for, as opposed to upkeep.
+	Urgent bool
+	// Done is called once, with a code that is final.
+	Done func(now time.Time, code pigeonhole.Code)
+
+	call     *call
+	left     bool
+	failures int
+	retryAt  time.Time
+	problem  string
+	finished bool
+	code     pigeonhole.Code
+}
+
+// Write starts a write, and repeats it until a replica gives a final answer.
+func (c *Client) Write(w *Write) *Write {
+	c.writes = append(c.writes, w)
+	c.alarm.Soon()
+	return w
+}
+
+// Abandon stops a write, which may already have reached the replica.
+func (c *Client) Abandon(w *Write) {
+	if w != nil {
+		w.call.cancel()
+		c.writes = slices.DeleteFunc(c.writes, func(other *Write) bool { return other == w })
+		c.alarm.Soon()
+	}
+}
+
+// Hurry cuts short every wait between attempts, because the user asked.
+func (c *Client) Hurry(now time.Time) {
+	for _, w := range c.writes {
+		w.retryAt = time.Time{}
+	}
+	for _, k := range c.known {
+		k.retryAt = time.Time{}
+	}
+	c.searchAt = now
+	c.alarm.Soon()
+}
+
+// Progress is how far a write has come.
+type Progress struct {
+	Tag      uint64 // marks its packets in the radio's queue
+	InFlight bool
+	Left     bool // transmitted at least once
+	RetryAt  time.Time
+	Problem  string // what went wrong last, or empty
+}
+
+// Progress tells how far the write has come.
+func (w *Write) Progress() Progress {
+	p := Progress{Tag: binary.BigEndian.Uint64(w.Box.ID[:]) | 1<<63, Left: w.left, RetryAt: w.retryAt, Problem: w.problem}
+	if w.call != nil {
+		p.InFlight = true
+		p.Left = p.Left || w.call.remote != nil && w.call.remote.Left
+	}
+	return p
+}
+
+// WritePackets lists the packets that we send to write a box with so much data.
+func (c *Client) WritePackets(data int) []int {
+	channel := c.useChannel(wire.Write)
+	switch {
+	case data > pigeonhole.MeshSize && channel:
+		return []int{499, 499, 499, 483, 115}
+	case data > pigeonhole.MeshSize:
+		return []int{211, 483, 483, 483, 387}
+	case channel:
+		return []int{451, 115}
+	case c.sharing():
+		return []int{483}
+	}
+	return []int{meshWriteBytes}
+}
+
+func (c *Client) urgentWrite() bool {
+	return slices.ContainsFunc(c.writes, func(w *Write) bool { return w.Urgent })
+}
+
+func (c *Client) sendWrites(now time.Time) {
+	for _, urgent := range []bool{true, false} {
+		for _, w := range c.writes {
+			if w.Urgent == urgent && w.call == nil && !w.finished && c.alarm.Due(w.retryAt) && c.hasRoomFor(w) {
+				c.sendWrite(now, w)
+			}
+		}
+	}
+}
+
+// hasRoomFor keeps upkeep that waits for airtime from holding up the user's
+// write, and sends one write of each kind at a time on a radio.
+func (c *Client) hasRoomFor(w *Write) bool {
+	if !c.medium().Radio() {
+		return c.hasRoom()
+	}
+	rival := func(other *Write) bool { return other.call != nil && other.Urgent == w.Urgent }
+	return (w.Urgent || c.hasRoom()) && !slices.ContainsFunc(c.writes, rival)
+}
+
+func (c *Client) sendWrite(now time.Time, w *Write) {
+	o := reticulum.Options{Class: reticulum.ClassUpkeep, Tag: w.Progress().Tag, Reply: 1}
+	if w.Urgent {
+		o.Class = reticulum.ClassMessage
+	}
+	q := wire.WriteQuery(w.Box)
+	if c.link.session == nil && w.Next != nil {
+		c.Local.NoteSuccessor(w.Box.ID, *w.Next)
+	}
+	if c.sharing() && w.Next != nil && w.Box.Size() <= wire.MaxSharedSize {
+		// The broadcast of the box will be the answer.
+		next := wire.PrefixOf(*w.Next)
+		q, o.Reply = wire.Query{Op: wire.WriteShared, Body: slices.Concat(next[:], q.Body)}, len(q.Body)
+	}
+	w.call = c.ask(now, q, o, func(now time.Time, reply []byte, answered bool) {
+		w.left, w.call = w.Progress().Left, nil
+		code := wire.CodeOf(reply)
+		switch {
+		case answered && code.Final():
+			w.finished, w.code = true, code
+			return
+		case answered:
+			w.problem = code.String()
+		case w.left:
+			w.problem = "no answer from the replica"
+		}
+		w.failures++
+		w.retryAt = now.Add(c.retryAfter(w.failures))
+	})
+}
+
+// finishWrites tells the callers of the writes that have ended.
+func (c *Client) finishWrites(now time.Time) {
+	for {
+		i := slices.IndexFunc(c.writes, func(w *Write) bool { return w.finished })
+		if i < 0 {
+			return
+		}
+		w := c.writes[i]
+		c.writes = slices.Delete(c.writes, i, i+1)
+		if w.code == pigeonhole.Tombstone {
+			w.code = pigeonhole.AlreadyExists
+		}
+		w.Done(now, w.code)
+	}
+}

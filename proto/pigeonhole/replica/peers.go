@@ -1,0 +1,289 @@
+package replica
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"slices"
+	"time"
+
+	"roost/proto/internal/pace"
+	"roost/proto/pigeonhole"
+	"roost/proto/pigeonhole/internal/session"
+	"roost/proto/pigeonhole/internal/wire"
+	"roost/proto/reticulum"
+)
+
+const (
+	maxPeers = 16
+	// maxPeeking is how many of a link's reads may wait for other replicas.
+	// Further misses are answered from our own store.
+	maxPeeking  = 16
+	peekTimeout = 10 * time.Second
+	// Over a radio, replication uses at most this share of the permitted
+	// airtime, and saves up for half an hour at most. Clients get the rest.
+	replicationShare = 0.25
+	replicationBurst = 30 * time.Minute
+	// unreachableAfter is how many failed links in a row end forwarding to a
+	// peer. A sync makes up for it when the peer is back.
+	unreachableAfter = 3
+)
+
+// peer is another replica.
+type peer struct {
+	address   reticulum.Address
+	identity  reticulum.Address
+	flags     pigeonhole.Flags
+	reachable bool
+	silences  int // unanswered queries in a row
+	session   *session.Session
+	greeted   bool
+	failures  int
+	retryAt   time.Time
+	otherMode bool // the preferred mode went unanswered
+
+	forwarding map[pigeonhole.BoxID]bool // in flight
+	drained    bool                      // its queue is known to be empty
+	syncing
+}
+
+func (r *Replica) announced(path reticulum.Path) {
+	i := slices.IndexFunc(r.peers, func(p *peer) bool { return p.address == path.Address })
+	if i < 0 && len(r.peers) == maxPeers {
+		// Keys are free, so a stranger may take only the place of one that has failed.
+		if i = slices.IndexFunc(r.peers, func(p *peer) bool { return !p.reachable && p.session == nil }); i < 0 {
+			return
+		}
+		r.peers, i = slices.Delete(r.peers, i, i+1), -1
+	}
+	if i < 0 {
+		i, r.peers = len(r.peers), append(r.peers, &peer{address: path.Address, identity: path.Identity, forwarding: map[pigeonhole.BoxID]bool{}})
+	}
+	p := r.peers[i]
+	p.flags, p.reachable = pigeonhole.FlagsOf(path.AppData), true
+	if p.session == nil {
+		p.retryAt = time.Time{}
+	}
+	r.alarm.Soon()
+}
+
+// greeted asks for the announce of a stranger who has identified, since only replicas do.
+func (r *Replica) greeted(now time.Time, c *client) {
+	if r.peerOf(c) == nil && r.strangers.Allow(now, 10*time.Minute, time.Hour) {
+		hash := sha256.Sum256(slices.Concat(pigeonhole.ReplicaName[:], c.identity[:]))
+		r.Net.RequestPath(now, reticulum.Address(hash[:]))
+	}
+}
+
+func (r *Replica) peerOf(c *client) *peer {
+	for _, p := range r.peers {
+		if p.identity == c.identity {
+			return p
+		}
+	}
+	return nil
+}
+
+func (r *Replica) forward(p *peer, f Forward) {
+	r.Store.QueueForward(p.address, f)
+	p.drained = false
+	r.alarm.Soon()
+}
+
+// replicate keeps a link to a peer, and works through its queue and its sync.
+func (r *Replica) replicate(now time.Time, p *peer) {
+	if p.session != nil {
+		if p.session.Tick(now); p.session.Closed {
+			p.session = nil
+			r.failed(now, p)
+		}
+	}
+	if r.alarm.Due(p.retryAt) {
+		switch {
+		case p.session == nil:
+			r.dial(now, p)
+		case p.session.Up:
+			if !p.greeted {
+				p.greeted = true
+				r.Net.Identify(now, p.session.Link)
+			}
+			r.sendForwards(now, p)
+			r.sendSync(now, p)
+		}
+	}
+	if p.session != nil {
+		r.alarm.Next = pace.Earliest(r.alarm.Next, p.session.Wake())
+	}
+}
+
+func (r *Replica) dial(now time.Time, p *peer) {
+	path, ok := r.Net.Path(p.address)
+	if !ok {
+		p.reachable, p.synced = false, false // until it announces again
+		return
+	}
+	m := r.media[path.Interface]
+	if m.Radio() && !r.alarm.Due(r.replication.Ready(replicationBurst)) {
+		return
+	}
+	r.spend(now, m, 86, 83, 211)
+	var err error
+	if p.session, err = session.Open(now, r.Net, r.media, p.address, reticulum.ClassUpkeep); err != nil {
+		r.failed(now, p)
+		r.alarm.Soon()
+	}
+	p.greeted = false
+}
+
+func (r *Replica) failed(now time.Time, p *peer) {
+	p.failures++
+	p.retryAt = now.Add(pace.Backoff(p.failures, 5*time.Second, 10*time.Minute))
+	if p.session == nil {
+		// Either side may have restarted, and missed boxes meanwhile.
+		p.synced, p.syncFrom = false, pigeonhole.BoxID{}
+		p.reachable = p.failures < unreachableAfter
+	}
+}
+
+// spend books packets against the replication budget.
+func (r *Replica) spend(now time.Time, m session.Medium, sizes ...int) {
+	for _, size := range sizes {
+		for ; size > 0; size -= 400 {
+			r.replication.Take(now, m.Spacing(min(size, 500), replicationShare, 0.1))
+		}
+	}
+}
+
+// mayAsk reports whether a peer's link has room for one more query now.
+func (r *Replica) mayAsk(p *peer) bool {
+	switch {
+	case p.session == nil || !p.session.Up:
+		return false
+	case p.session.Medium.Radio():
+		return p.session.InFlight() == 0 && r.alarm.Due(r.replication.Ready(replicationBurst))
+	}
+	return p.session.InFlight() < wire.MaxInFlight
+}
+
+// useChannel picks the mode: Channel first, unless its proofs cost airtime.
+func (p *peer) useChannel(op wire.Op) bool {
+	offered := p.flags.Has(pigeonhole.ChannelPeers)
+	if op == wire.Write {
+		offered = p.flags.Has(pigeonhole.ChannelMode)
+	}
+	if !offered || p.flags.Has(pigeonhole.NoRequests) {
+		return offered
+	}
+	return p.session.Medium.Radio() == p.otherMode
+}
+
+func (r *Replica) ask(now time.Time, p *peer, q wire.Query, o reticulum.Options, done session.Done) {
+	s, other := p.session, p.otherMode
+	o.Class, o.Tag = reticulum.ClassUpkeep, r.tag()
+	r.spend(now, s.Medium, len(q.Body)+100)
+	s.Ask(now, q, p.useChannel(q.Op), o, func(now time.Time, reply []byte, answered bool) {
+		r.alarm.Soon()
+		if answered {
+			p.reachable, p.silences = true, 0
+		} else if p.silences++; !s.Closed && other == p.otherMode && (!s.Medium.Radio() || p.silences%2 == 0) {
+			p.otherMode = !other
+		}
+		done(now, reply, answered)
+		if p.silences >= 4 && !s.Closed {
+			p.silences = 0
+			s.Close(now)
+		}
+	})
+	r.alarm.Next = pace.Earliest(r.alarm.Next, s.Wake())
+}
+
+func (r *Replica) sendForwards(now time.Time, p *peer) {
+	if p.drained || !r.mayAsk(p) {
+		return
+	}
+	queue := r.Store.Forwards(p.address, wire.MaxInFlight)
+	p.drained = len(queue) == 0
+	for _, f := range queue {
+		if p.forwarding[f.ID] || !r.mayAsk(p) {
+			continue
+		}
+		if held, ok := r.Store.Box(f.ID); ok {
+			r.sendForward(now, p, f, held.Box)
+		} else {
+			r.Store.DropForward(p.address, f.ID)
+			r.alarm.Soon()
+		}
+	}
+}
+
+func (r *Replica) sendForward(now time.Time, p *peer, f Forward, box pigeonhole.Box) {
+	q := wire.WriteQuery(box)
+	if f.Mixnet != nil {
+		q = wire.Query{Op: wire.Forward, Body: slices.Concat(f.Mixnet, q.Bytes())}
+	}
+	p.forwarding[f.ID] = true
+	r.ask(now, p, q, reticulum.Options{Reply: 1}, func(now time.Time, reply []byte, answered bool) {
+		delete(p.forwarding, f.ID)
+		r.Store.DropForward(p.address, f.ID)
+		if answered && wire.CodeOf(reply).Final() {
+			p.failures = 0
+			// A tombstone may have replaced the box while it was on its way.
+			if held, ok := r.Store.Box(f.ID); !ok || held.Tombstone() == box.Tombstone() {
+				return
+			}
+		} else if !p.retryAt.After(now) {
+			r.failed(now, p)
+		}
+		r.forward(p, f)
+	})
+}
+
+// read answers from our store, or else from the first other replica that has the box.
+func (r *Replica) read(now time.Time, c *client, id pigeonhole.BoxID, reply replyFunc) {
+	answer, found := r.lookUp(id)
+	if found || len(r.peers) == 0 || c.peeking >= maxPeeking {
+		reply(now, answer)
+		return
+	}
+	rank := func(p *peer) []byte {
+		hash := sha256.Sum256(slices.Concat(p.identity[:], id[:]))
+		return hash[:]
+	}
+	order := slices.SortedFunc(slices.Values(r.peers), func(a, b *peer) int { return bytes.Compare(rank(a), rank(b)) })
+	c.peeking++
+	r.peek(now, order, id, func(now time.Time, answer []byte) {
+		c.peeking--
+		reply(now, answer)
+	})
+}
+
+func (r *Replica) peek(now time.Time, peers []*peer, id pigeonhole.BoxID, reply replyFunc) {
+	// An ordinary replica forwards what it has anyway, so only a bridge is worth airtime.
+	i := slices.IndexFunc(peers, func(p *peer) bool {
+		if p.session == nil || !p.session.Up || p.silences > 1 {
+			return false
+		}
+		return !p.session.Medium.Radio() || p.flags.Has(pigeonhole.Bridge) && !r.replication.Ready(replicationBurst).After(now)
+	})
+	if i < 0 {
+		answer, _ := r.lookUp(id)
+		reply(now, answer)
+		return
+	}
+	p := peers[i]
+	o := reticulum.Options{Reply: pigeonhole.MeshSize + 85}
+	if !p.session.Medium.Radio() && !p.flags.Has(pigeonhole.Bridge) {
+		o.Timeout = peekTimeout
+	}
+	r.ask(now, p, wire.Query{Op: wire.Peek, Body: wire.ReadQuery(id).Bytes()}, o, func(now time.Time, answer []byte, _ bool) {
+		box, code := wire.ParseReply(id, answer)
+		if code != pigeonhole.Success && code != pigeonhole.Tombstone {
+			r.peek(now, peers[i+1:], id, reply)
+			return
+		}
+		// A bridge forwards its find itself, with the mixnet that it came from.
+		if code == pigeonhole.Success && r.takes(box) && !p.flags.Has(pigeonhole.Bridge) {
+			r.store(now, box, p, nil)
+		}
+		reply(now, answer)
+	})
+}

@@ -1,0 +1,255 @@
+// Package replica is a Pigeonhole replica: it stores boxes, serves them to
+// clients in both modes and by push, and keeps in step with other replicas.
+//
+// A Replica is a state machine for one goroutine. Whatever it has put in its
+// Store must be committed before anything that it has sent leaves the node.
+package replica
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"roost/proto/internal/pace"
+	"roost/proto/pigeonhole"
+	"roost/proto/pigeonhole/internal/session"
+	"roost/proto/pigeonhole/internal/wire"
+	"roost/proto/reticulum"
+)
+
+// Held is a box in the store.
+type Held struct {
+	pigeonhole.Box
+	Epoch    int64     // by the wall clock when it came
+	StoredAt time.Time // by the steady clock
+}
+
+// Listed is a box's ID and whether it is a tombstone.
+type Listed = wire.Entry
+
+// Forward is a box that another replica should get.
+type Forward struct {
+	ID     pigeonhole.BoxID
+	Mixnet []byte // the one it came from, or nil
+}
+
+// Store is a replica's durable state.
+type Store interface {
+	Box(pigeonhole.BoxID) (Held, bool)
+	BoxByPrefix([8]byte) (Held, bool)
+	// PutBox adds or replaces a box, evicting the oldest if the disk's limits
+	// demand it. It reports false if there is no room even so.
+	PutBox(Held) bool
+	// ListBoxes returns up to n entries in (low, high], ascending.
+	ListBoxes(low, high pigeonhole.BoxID, n int) []Listed
+	// SweepBoxes deletes some of the boxes of the epoch before last that were
+	// stored before weekAgo, and of any epoch but this and the last that were
+	// stored before fortnightAgo. It reports whether there may be more.
+	SweepBoxes(epoch int64, weekAgo, fortnightAgo time.Time) (more bool)
+
+	// QueueForward puts a box at the back of a peer's queue, once.
+	QueueForward(peer reticulum.Address, f Forward)
+	Forwards(peer reticulum.Address, n int) []Forward
+	DropForward(peer reticulum.Address, id pigeonhole.BoxID)
+}
+
+// Config is what a Replica needs.
+type Config struct {
+	Net   *reticulum.Stack
+	Store Store
+	Rand  *rand.Rand
+	Wall  func() time.Time
+	// ExtraSizes are box sizes to take besides the mesh's and the mixnet's.
+	ExtraSizes []int
+	// Share turns on shared delivery to roost clients on a radio.
+	Share bool
+	// StockAnnounces announces every ten minutes even on a radio, as the reference does.
+	StockAnnounces bool
+}
+
+const (
+	flags            = pigeonhole.ChannelMode | pigeonhole.ChannelPeers | pigeonhole.Push
+	announceInterval = 10 * time.Minute
+	announceBytes    = 168
+	announceShare    = 0.025
+	// Searches may bring on a burst of announces on a radio, and then one for each refill.
+	searchRefill = 10 * time.Minute
+	searchBurst  = 50 * time.Minute
+)
+
+// Replica is a Pigeonhole replica.
+type Replica struct {
+	Config
+	address reticulum.Address
+	media   session.Media
+	alarm   pace.Alarm
+
+	outlets     []*outlet
+	clients     map[reticulum.LinkID]*client
+	local       *client
+	subscribers map[pigeonhole.BoxID][]*client
+	pushing     []*client // those with a push queue
+	peers       []*peer
+	sharing
+	replication pace.Bucket // airtime spent on other replicas
+	strangers   pace.Bucket // path requests for replicas that know us first
+	sweepAt     time.Time
+	tags        uint64
+}
+
+// outlet is an interface on which we announce.
+type outlet struct {
+	id          reticulum.InterfaceID
+	announceAt  time.Time
+	announcedAt time.Time
+	searches    pace.Bucket
+	broadcaster
+}
+
+// New starts serving.
+func New(config Config) *Replica {
+	r := &Replica{
+		Config:      config,
+		address:     config.Net.Serve(pigeonhole.ReplicaName, []byte{byte(flags)}),
+		media:       session.Media{},
+		clients:     map[reticulum.LinkID]*client{},
+		subscribers: map[pigeonhole.BoxID][]*client{},
+		sharing:     sharing{session: uint16(config.Rand.Uint32()), successors: map[wire.Prefix]wire.Prefix{}},
+	}
+	r.Net.ListenPlain(wire.FindName)
+	r.alarm.Soon()
+	return r
+}
+
+// Address is where clients reach the replica.
+func (r *Replica) Address() reticulum.Address { return r.address }
+
+// InterfaceUp tells the replica of an interface that the stack now has.
+func (r *Replica) InterfaceUp(now time.Time, id reticulum.InterfaceID, i reticulum.Interface) {
+	r.InterfaceDown(id)
+	r.media[id] = session.Medium{Airtime: i.Airtime, Duty: i.Duty}
+	r.outlets = append(r.outlets, &outlet{id: id, announceAt: now})
+	r.alarm.Soon()
+}
+
+// InterfaceDown tells the replica that an interface has gone.
+func (r *Replica) InterfaceDown(id reticulum.InterfaceID) {
+	delete(r.media, id)
+	r.outlets = remove(r.outlets, r.outlet(id))
+}
+
+func (r *Replica) outlet(id reticulum.InterfaceID) *outlet {
+	for _, o := range r.outlets {
+		if o.id == id {
+			return o
+		}
+	}
+	return nil
+}
+
+// Handle takes every event of the stack.
+func (r *Replica) Handle(now time.Time, event reticulum.Event) {
+	switch e := event.(type) {
+	case reticulum.Announced:
+		if e.Name == pigeonhole.ReplicaName {
+			r.announced(e.Path)
+		}
+	case reticulum.PlainReceived:
+		if o := r.outlet(e.Interface); o != nil && e.Name == wire.FindName && len(e.Data) == 1 {
+			r.searched(now, o)
+		}
+	default:
+		if r.handleClient(now, event) {
+			return
+		}
+		for _, p := range r.peers {
+			if p.session != nil && p.session.Handle(now, event) {
+				r.alarm.Soon()
+				return
+			}
+		}
+	}
+}
+
+// Wake tells when to call Tick.
+func (r *Replica) Wake() time.Time { return r.alarm.Next }
+
+// Tick announces, sweeps, pushes and replicates as far as each is due.
+func (r *Replica) Tick(now time.Time) {
+	r.alarm.Reset(now)
+	r.sweep(now)
+	for _, o := range r.outlets {
+		r.announce(now, o)
+		r.broadcast(now, o)
+	}
+	r.sendPushes(now)
+	for _, p := range r.peers {
+		r.replicate(now, p)
+	}
+}
+
+// searched brings the next announce forward for a node that knows no replica.
+func (r *Replica) searched(now time.Time, o *outlet) {
+	at := o.announcedAt.Add(time.Second)
+	if m := r.media[o.id]; m.Radio() {
+		// Let several late starters share one announce.
+		at = o.announcedAt.Add(5*time.Second + 2*m.Airtime(announceBytes))
+		if ready := o.searches.Ready(searchBurst); ready.After(at) {
+			at = ready
+		}
+	}
+	if at.Before(o.announceAt) && o.announceAt.After(now) {
+		o.announceAt = at
+		o.searches.Take(now, searchRefill)
+		r.alarm.Soon()
+	}
+}
+
+func (r *Replica) announce(now time.Time, o *outlet) {
+	if !r.alarm.Due(o.announceAt) {
+		return
+	}
+	r.Net.Announce(now, r.address, o.id)
+	interval := announceInterval
+	if !r.StockAnnounces {
+		interval = max(interval, r.media[o.id].Spacing(announceBytes, announceShare, 0.1))
+	}
+	o.announcedAt, o.announceAt = now, now.Add(interval)
+	r.alarm.Due(o.announceAt)
+	// A beacon tells roost clients that we share. It must follow the announce,
+	// since they heed only replicas that they know.
+	if r.Share && r.media[o.id].Radio() {
+		r.sendBroadcast(now, o, o.beacon(r), reticulum.Options{Class: reticulum.ClassBeacon, Key: "hello"})
+	}
+}
+
+// sweep drops the boxes outside this epoch and the last. Their age by the
+// steady clock must agree, so that a wrong date cannot empty the store.
+func (r *Replica) sweep(now time.Time) {
+	if !r.alarm.Due(r.sweepAt) {
+		return
+	}
+	epoch, left := pigeonhole.Epoch(r.Wall())
+	r.sweepAt = now.Add(min(time.Hour, left+time.Second))
+	if r.Store.SweepBoxes(epoch, now.Add(-pigeonhole.EpochLength), now.Add(-2*pigeonhole.EpochLength)) {
+		r.sweepAt = now.Add(100 * time.Millisecond)
+	}
+	r.alarm.Due(r.sweepAt)
+	r.expireSubscriptions(now)
+}
+
+// Close ends the links, for a node that is stopping.
+func (r *Replica) Close(now time.Time) {
+	for _, p := range r.peers {
+		if p.session != nil {
+			p.session.Close(now)
+		}
+	}
+	for _, c := range r.sortedClients() {
+		r.Net.CloseLink(now, c.link)
+	}
+}
+
+func (r *Replica) tag() uint64 {
+	r.tags++
+	return 1<<62 | r.tags
+}

@@ -1,0 +1,218 @@
+package replica
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"time"
+
+	"roost/proto/pigeonhole"
+	"roost/proto/pigeonhole/internal/session"
+	"roost/proto/pigeonhole/internal/wire"
+	"roost/proto/reticulum"
+)
+
+// maxBacklog is how many unproven Channel messages a link may have before its
+// further queries are dropped unanswered.
+const maxBacklog = 64
+
+// client is the far end of a link that someone opened to us, or our own node.
+type client struct {
+	link     reticulum.LinkID
+	info     reticulum.LinkInfo
+	medium   session.Medium
+	identity reticulum.Address // zero unless it has identified
+	queries  wire.Assembler
+	peeking  int // reads that wait for other replicas
+
+	subscribed map[pigeonhole.BoxID]time.Time
+	pushQueue  []pigeonhole.BoxID
+	pushID     uint16
+	onPush     func(now time.Time, id pigeonhole.BoxID, reply []byte) // our own node only
+	listened   map[wire.Prefix]bool                                   // nil unless it listens
+}
+
+func remove[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(list, func(other T) bool { return other == item })
+}
+
+func (r *Replica) sortedClients() []*client {
+	return slices.SortedFunc(maps.Values(r.clients), func(a, b *client) int { return bytes.Compare(a.link[:], b.link[:]) })
+}
+
+// OnLocalPush connects the node's own client, or with nil disconnects it.
+func (r *Replica) OnLocalPush(push func(now time.Time, id pigeonhole.BoxID, reply []byte)) {
+	if r.local != nil {
+		r.unsubscribe(r.local, nil)
+	}
+	if r.local = nil; push != nil {
+		r.local = &client{onPush: push}
+	}
+}
+
+// AskLocal answers a query, in its Channel form, from the node's own client.
+func (r *Replica) AskLocal(now time.Time, query []byte, reply func([]byte)) {
+	q, _ := wire.ParseQuery(query)
+	r.answer(now, r.local, q, func(_ time.Time, b []byte) { reply(b) })
+}
+
+func (r *Replica) handleClient(now time.Time, event reticulum.Event) bool {
+	var c *client
+	switch e := event.(type) {
+	case reticulum.LinkUp:
+		if !e.Initiator && e.Destination == r.address {
+			c = &client{link: e.Link, info: e.LinkInfo, medium: r.media.Of(e.LinkInfo)}
+			c.queries.Slow = c.medium.Radio()
+			r.clients[e.Link] = c
+		}
+	case reticulum.LinkDown:
+		if c = r.clients[e.Link]; c != nil {
+			r.unsubscribe(c, nil)
+			r.pushing, r.listeners = remove(r.pushing, c), remove(r.listeners, c)
+			delete(r.clients, e.Link)
+		}
+	case reticulum.Identified:
+		if c = r.clients[e.Link]; c != nil {
+			c.identity = e.Identity
+			r.greeted(now, c)
+		}
+	case reticulum.Requested:
+		if c = r.clients[e.Link]; c != nil {
+			r.request(now, c, e)
+		}
+	case reticulum.ChannelReceived:
+		if c = r.clients[e.Link]; c != nil && e.Type == wire.QueryType {
+			r.channelMessage(now, c, e.Data)
+		}
+	}
+	return c != nil
+}
+
+type replyFunc func(now time.Time, reply []byte)
+
+var invalid = wire.CodeReply(pigeonhole.InvalidPayload)
+
+func (r *Replica) request(now time.Time, c *client, e reticulum.Requested) {
+	reply := func(now time.Time, b []byte) {
+		r.Net.Respond(now, e, b, reticulum.Options{Class: reticulum.ClassAnswer})
+	}
+	if q, known, ok := wire.ParseRequest(e.Path, e.Data); ok {
+		r.answer(now, c, q, reply)
+	} else if known {
+		reply(now, invalid)
+	}
+}
+
+func (r *Replica) channelMessage(now time.Time, c *client, frame []byte) {
+	id, message, done := c.queries.Add(now, frame)
+	if !done || r.backlog(c) > maxBacklog {
+		return
+	}
+	reply := func(now time.Time, b []byte) { r.sendFrames(now, c, wire.QueryType, id, b) }
+	if q, ok := wire.ParseQuery(message); ok {
+		r.answer(now, c, q, reply)
+	} else {
+		reply(now, invalid)
+	}
+}
+
+func (r *Replica) backlog(c *client) int {
+	info, _ := r.Net.Link(c.link)
+	return info.ChannelBacklog
+}
+
+func (r *Replica) sendFrames(now time.Time, c *client, msgType, id uint16, message []byte) {
+	for _, frame := range wire.Frames(id, message) {
+		if r.Net.SendChannel(now, c.link, msgType, frame, reticulum.Options{Class: reticulum.ClassAnswer}) != nil {
+			return // the client asks again
+		}
+	}
+}
+
+func (r *Replica) answer(now time.Time, c *client, q wire.Query, reply replyFunc) {
+	body := q.Body
+	switch {
+	case q.Op == wire.Read && len(body) == 32:
+		r.read(now, c, pigeonhole.BoxID(body), reply)
+	case q.Op == wire.Write:
+		reply(now, wire.CodeReply(r.write(now, c, body, nil)))
+	case q.Op == wire.Peek && len(body) == 33 && wire.Op(body[0]) == wire.Read:
+		found, _ := r.lookUp(pigeonhole.BoxID(body[1:]))
+		reply(now, found)
+	case q.Op == wire.Sync:
+		reply(now, r.answerSync(now, c, body))
+	case q.Op == wire.Forward && len(body) > 16 && wire.Op(body[16]) == wire.Write:
+		reply(now, wire.CodeReply(r.write(now, c, body[17:], body[:16])))
+	case q.Op == wire.Pushed && len(body) == 33:
+		reply(now, []byte{0}) // we are no bridge, so we have written nothing to a mixnet
+	case q.Op == wire.Subscribe:
+		r.subscribe(now, c, body, reply)
+	case q.Op == wire.Unsubscribe && len(body)%32 == 0:
+		ids, _ := wire.ParseIDs(body)
+		r.unsubscribe(c, ids)
+		reply(now, wire.CodeReply(pigeonhole.Success))
+	case q.Op == wire.Listen:
+		reply(now, r.listen(now, c, body))
+	case q.Op == wire.WriteShared:
+		r.writeShared(now, c, body, reply)
+	default:
+		reply(now, invalid)
+	}
+}
+
+func (r *Replica) lookUp(id pigeonhole.BoxID) (reply []byte, found bool) {
+	if held, ok := r.Store.Box(id); ok {
+		return wire.BoxReply(held.Box), true
+	}
+	return wire.CodeReply(pigeonhole.NotFound), false
+}
+
+// write checks and stores a box. A mixnet of origin is believed only from a known replica.
+func (r *Replica) write(now time.Time, from *client, body, mixnet []byte) pigeonhole.Code {
+	box, ok := wire.ParseBox(body)
+	switch {
+	case !ok, !r.takes(box):
+		return pigeonhole.InvalidPayload
+	case !box.Verify():
+		return pigeonhole.InvalidSignature
+	}
+	sender := r.peerOf(from)
+	if sender == nil {
+		mixnet = nil
+	}
+	return r.store(now, box, sender, mixnet)
+}
+
+func (r *Replica) takes(box pigeonhole.Box) bool {
+	size := box.Size()
+	return box.Tombstone() || size == pigeonhole.MeshSize || size == pigeonhole.MixnetSize || slices.Contains(r.ExtraSizes, size)
+}
+
+// store applies the rules for a verified box, and passes a new one on.
+func (r *Replica) store(now time.Time, box pigeonhole.Box, sender *peer, mixnet []byte) pigeonhole.Code {
+	epoch, _ := pigeonhole.Epoch(r.Wall())
+	held, have := r.Store.Box(box.ID)
+	switch {
+	case !have, box.Tombstone() && !held.Tombstone():
+	case !bytes.Equal(held.Ciphertext, box.Ciphertext):
+		return pigeonhole.AlreadyExists
+	default:
+		// A repeat renews nothing, unless the box is only waiting to be swept:
+		// its author has just made the one rewrite that keeps it alive.
+		if held.Epoch < epoch-1 {
+			r.Store.PutBox(Held{box, epoch, now})
+		}
+		return pigeonhole.Success
+	}
+	if !r.Store.PutBox(Held{box, epoch, now}) {
+		return pigeonhole.StorageFull
+	}
+	r.notify(now, box)
+	r.share(box.ID)
+	for _, p := range r.peers {
+		if p != sender && p.reachable {
+			r.forward(p, Forward{box.ID, mixnet})
+		}
+	}
+	return pigeonhole.Success
+}
