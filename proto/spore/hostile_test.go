@@ -69,9 +69,10 @@ func TestUntrustedClockRelaysAndAgesByDwell(t *testing.T) {
 
 func TestFloodsLeaveTablesBoundedAndChatWorking(t *testing.T) {
 	w, a, b := pair(t)
+	a.write(b, "before")
+	w.run(time.Second)
 	a.cfg.StoreBytes = 1 << 20
 	a.restart()
-	a.write(b, "before")
 	a.up(Interface{Name: "flood"})
 	w.run(time.Second)
 	b.write(a, "shown once")
