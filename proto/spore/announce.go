@@ -104,7 +104,7 @@ func (n *Node) flood(l *link) {
 	}
 }
 
-// announceChange floods a new prekey as soon as the hourly limit allows.
+// announceChange floods a new prekey or name as soon as the hourly limit allows.
 func (n *Node) announceChange() {
 	for _, l := range n.links {
 		if !l.Quiet {

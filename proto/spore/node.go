@@ -130,8 +130,13 @@ func Load(now time.Time, cfg Config) (*Node, error) {
 // Address is this node's own.
 func (n *Node) Address() Address { return n.address }
 
-// SetName changes the name in later announces.
-func (n *Node) SetName(name string) { n.cfg.Name = name }
+// SetName changes the name that the node announces.
+func (n *Node) SetName(now time.Time, name string) {
+	if n.at(now); name != n.cfg.Name {
+		n.cfg.Name = name
+		n.announceChange()
+	}
+}
 
 // Tick does whatever is due.
 func (n *Node) Tick(now time.Time) {
