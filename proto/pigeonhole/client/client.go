@@ -161,6 +161,9 @@ func (c *Client) Thrifty() (time.Duration, bool) {
 	return m.Airtime(meshWriteBytes), true
 }
 
+// OnRadio reports whether our own queries cost airtime, or might once there is a replica.
+func (c *Client) OnRadio() bool { return c.medium().Radio() || !c.Ready() }
+
 // medium is what our own queries cost.
 func (c *Client) medium() session.Medium {
 	if c.Ready() && c.link.session != nil {

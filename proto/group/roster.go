@@ -1,0 +1,302 @@
+package group
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"roost/proto/group/internal/wire"
+	"roost/proto/pigeonhole"
+	"roost/proto/pigeonhole/client"
+)
+
+const (
+	// maxMembers is what a ReplyWho can list.
+	maxMembers = 255
+	// maxRivals is how many Introductions of one member we keep, and how many
+	// of their streams we try until one speaks.
+	maxRivals = 4
+)
+
+// member is someone in the group, or once in it. Exported fields are stored.
+type member struct {
+	Key     pigeonhole.Key
+	Name    string
+	Petname string
+	Removed bool
+
+	// Their stream.
+	Next      pigeonhole.ReadCap
+	Start     uint64
+	Rivals    []pigeonhole.ReadCap // streams from other Introductions of the same key
+	Holes     []*hole
+	Writes5   bool
+	LastBox   string // what it was, in words
+	LastEpoch int64
+	Problem   string // with the last box that was refused
+
+	// Their numbering of the group: their own entries, then up to Inherits those of Parent.
+	Roster        map[uint8]wire.Prefix
+	Parent        *pigeonhole.Key
+	Inherits      uint8
+	Introductions []introduction
+	IntroducedAt  *pigeonhole.Index // held until an Introduction matches it
+
+	Acks        map[uint8]uint64 // their latest, by their numbering
+	AckedOurs   int64            // how many of our boxes they have acknowledged
+	Since       int64            // how many we had written when we met them
+	LastContent uint64           // the counter of their last box that earns a receipt
+	AckSent     uint64           // the last that we acknowledged
+
+	followers     []*client.Follower // for Next and each of Rivals
+	ackedByOthers uint64             // the furthest of their boxes that someone else has read
+	behindSince   time.Time
+	scanUntil     time.Time
+}
+
+type introduction struct {
+	By  pigeonhole.Key
+	Box pigeonhole.Index
+}
+
+func newMember(p wire.Person) *member {
+	return &member{Key: p.Cap.Key(), Name: p.Name, Next: p.Cap, Start: p.Cap.Counter(), Roster: map[uint8]wire.Prefix{}, Acks: map[uint8]uint64{}}
+}
+
+func (g *Group) me() *member { return g.Members[0] }
+
+// others returns the members whom we follow.
+func (g *Group) others() []*member {
+	return slices.DeleteFunc(slices.Clone(g.Members[1:]), func(m *member) bool { return m.Removed })
+}
+
+func (g *Group) byKey(key pigeonhole.Key) *member {
+	if i := slices.IndexFunc(g.Members, func(m *member) bool { return m.Key == key }); i >= 0 {
+		return g.Members[i]
+	}
+	return nil
+}
+
+// byPrefix returns the member whose key starts so, if there is exactly one.
+func (g *Group) byPrefix(prefix wire.Prefix) (found *member) {
+	for _, m := range g.Members {
+		if wire.PrefixOf(m.Key) == prefix {
+			if found != nil {
+				return nil
+			}
+			found = m
+		}
+	}
+	return found
+}
+
+// rosterOf returns a member's whole roster as far as we know it, inherited entries included.
+func (g *Group) rosterOf(m *member) map[uint8]wire.Prefix {
+	roster := maps.Clone(m.Roster)
+	limit := uint8(255)
+	// A chain of introducers cannot be longer than the group, unless it is a loop.
+	for range g.Members {
+		if m.Parent == nil {
+			break
+		}
+		limit = min(limit, m.Inherits)
+		m = g.byKey(*m.Parent)
+		for index, prefix := range m.Roster {
+			if _, taken := roster[index]; !taken && index <= limit {
+				roster[index] = prefix
+			}
+		}
+	}
+	return roster
+}
+
+func indexIn(roster map[uint8]wire.Prefix, m *member) (uint8, bool) {
+	for _, index := range slices.Sorted(maps.Keys(roster)) {
+		if roster[index] == wire.PrefixOf(m.Key) {
+			return index, true
+		}
+	}
+	return 0, false
+}
+
+// number records a member's numbering. The first assignment of an index wins.
+func (m *member) number(msg *wire.Message) {
+	if msg.Numbers == nil {
+		return
+	}
+	prefixes := msg.Numbers.Prefixes
+	if len(prefixes) == 0 && msg.Person != nil {
+		prefixes = []wire.Prefix{wire.PrefixOf(msg.Person.Cap.Key())}
+	}
+	for i, prefix := range prefixes {
+		index := msg.Numbers.First + uint8(i)
+		if _, taken := m.Roster[index]; !taken {
+			m.Roster[index] = prefix
+		}
+	}
+}
+
+// introduced takes an Introduction from author's box.
+func (g *Group) introduced(author *member, box pigeonhole.ReadCap, p wire.Person) {
+	m := g.byKey(p.Cap.Key())
+	switch {
+	case m == g.me():
+		if index, ok := indexIn(m.Roster, author); ok && g.Joining != nil && p.Cap == g.Joining.Live && !g.Joining.Introduced {
+			g.Joining.Introduced, g.OweIntroducedAt = true, &wire.IntroducedAt{Introducer: index, Box: box.Index()}
+		}
+		return
+	case m == nil && len(g.Members) >= maxMembers:
+		author.Problem = "an introduction was ignored: the group is full"
+		return
+	case m == nil:
+		m = newMember(p)
+		m.Since = g.position()
+		g.Members = append(g.Members, m)
+		if author == g.me() {
+			g.notice("you added %s", p.Name)
+		} else {
+			g.notice("%s added %s", author.label(), p.Name)
+		}
+	case m.Next.Counter() == m.Start && p.Cap != m.Next && !slices.Contains(m.Rivals, p.Cap) && len(m.Rivals) < maxRivals && !m.Removed:
+		// Two members answered one voucher, and only one of the streams will ever be written.
+		m.stop()
+		m.Rivals = append(m.Rivals, p.Cap)
+	}
+	if m.Parent == nil && len(m.Introductions) < maxRivals {
+		m.Introductions = append(m.Introductions, introduction{author.Key, box.Index()})
+	}
+}
+
+// inherit joins each held introduced_at to its Introduction, if that has shown up.
+func (g *Group) inherit() {
+	for _, m := range g.Members[1:] {
+		for _, in := range m.Introductions {
+			if m.IntroducedAt == nil || in.Box != *m.IntroducedAt {
+				continue
+			}
+			if index, ok := indexIn(g.rosterOf(g.byKey(in.By)), m); ok {
+				m.Parent, m.Inherits, m.Introductions, m.IntroducedAt = &in.By, index, nil, nil
+			}
+		}
+	}
+}
+
+func (m *member) label() string {
+	if m.Petname != "" {
+		return m.Petname
+	}
+	return m.Name
+}
+
+// owedNumbers numbers the members whom our roster lacks, or returns nil.
+func (g *Group) owedNumbers() *wire.Numbers {
+	roster := g.me().Roster
+	numbered := map[wire.Prefix]bool{}
+	for _, prefix := range roster {
+		numbered[prefix] = true
+	}
+	n := wire.Numbers{First: uint8(len(roster))}
+	for _, m := range g.others() {
+		if prefix := wire.PrefixOf(m.Key); !numbered[prefix] && len(roster)+len(n.Prefixes) < 256 {
+			n.Prefixes, numbered[prefix] = append(n.Prefixes, prefix), true
+		}
+	}
+	if len(n.Prefixes) == 0 {
+		return nil
+	}
+	return &n
+}
+
+func (g *Group) membership() [32]byte {
+	keys := []pigeonhole.Key{g.me().Key}
+	for _, m := range g.others() {
+		keys = append(keys, m.Key)
+	}
+	return wire.MembershipHash(keys)
+}
+
+// replyWho describes the group to a newcomer, who reads each stream from where we have come.
+func (g *Group) replyWho() *wire.ReplyWho {
+	own := g.me().Roster
+	r := &wire.ReplyWho{Places: make([]*wire.Person, len(own)), Rosters: make([][]wire.RosterEntry, len(own))}
+	placeOf := func(m *member) *uint8 {
+		if m != nil && !m.Removed {
+			if place, ok := indexIn(own, m); ok {
+				return &place
+			}
+		}
+		return nil
+	}
+	for place := range r.Places {
+		m := g.byPrefix(own[uint8(place)])
+		if at := placeOf(m); at == nil || int(*at) != place {
+			continue
+		}
+		r.Places[place] = &wire.Person{Name: m.Name, Cap: m.Next}
+		if m == g.me() {
+			r.Places[place].Cap, r.Introducer = g.Own.Read(), place
+		}
+		roster := g.rosterOf(m)
+		for _, index := range slices.Sorted(maps.Keys(roster)) {
+			r.Rosters[place] = append(r.Rosters[place], wire.RosterEntry{Index: index, Place: placeOf(g.byPrefix(roster[index]))})
+		}
+		for _, in := range m.Introductions {
+			if by := placeOf(g.byKey(in.By)); by != nil {
+				r.Introductions = append(r.Introductions, wire.PastIntroduction{Introducer: *by, Box: in.Box[:], Member: uint8(place)})
+			}
+		}
+	}
+	return r
+}
+
+// adopt takes the group as an inductor described it. Our roster is theirs, with ourselves next.
+func (g *Group) adopt(r *wire.ReplyWho) error {
+	me := g.me()
+	if slices.ContainsFunc(r.Places, func(p *wire.Person) bool { return p != nil && p.Cap.Key() == me.Key }) {
+		return errors.New("it lists us as a member already")
+	}
+	prefixAt := func(place *uint8) wire.Prefix {
+		if place == nil || r.Places[*place] == nil {
+			return wire.Prefix{}
+		}
+		return wire.PrefixOf(r.Places[*place].Cap.Key())
+	}
+	for i, p := range r.Places {
+		me.Roster[uint8(i)] = prefixAt(new(uint8(i)))
+		if p == nil {
+			continue
+		}
+		m := newMember(*p)
+		for _, e := range r.Rosters[i] {
+			m.Roster[e.Index] = prefixAt(e.Place)
+		}
+		g.Members = append(g.Members, m)
+	}
+	me.Roster[uint8(len(r.Places))] = wire.PrefixOf(me.Key)
+	for _, past := range r.Introductions {
+		if m := g.byKey(r.Places[past.Member].Cap.Key()); len(m.Introductions) < maxRivals {
+			m.Introductions = append(m.Introductions, introduction{r.Places[past.Introducer].Cap.Key(), pigeonhole.Index(past.Box)})
+		}
+	}
+	return nil
+}
+
+// Remove stops following a member and deletes their lines. They are not told, and can still read.
+func (g *Group) Remove(key pigeonhole.Key) {
+	m := g.byKey(key)
+	m.stop()
+	for _, h := range m.Holes {
+		g.all.Store.DropPieces(g.ID, h.Line)
+	}
+	m.Removed, m.Holes, m.Rivals = true, nil, nil
+	g.all.Store.DeleteLinesBy(g.ID, key)
+	g.notice("you removed %s here; they can still read the group, and others still see them", m.label())
+	g.changed()
+}
+
+// SetPetname gives a member a name of our own.
+func (g *Group) SetPetname(key pigeonhole.Key, petname string) {
+	g.byKey(key).Petname = petname
+	g.changed()
+}
