@@ -1,0 +1,97 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"roost/proto/reticulum"
+	"roost/radio"
+)
+
+// MainRadio is the name of the interface that the radio table describes.
+const MainRadio = "radio"
+
+// Port is one way out of the node, ready to open.
+type Port struct {
+	Name    string
+	Kind    string // an Interface's kind, or spore-…
+	Address string // a device or HOST:PORT
+	Forward string
+	KISS    bool
+
+	Reticulum  reticulum.Interface // without its airtime
+	Channel    radio.Channel       // of an RNode
+	RelayShare float64
+	// Problem keeps the port closed. It is an *Error.
+	Problem error
+}
+
+// Ports lists all that the settings open.
+func (s *Settings) Ports() (ports []Port) {
+	if s.Radio.Port != "" {
+		ports = append(ports, Interface{Kind: "rnode", Radio: s.Radio}.port(MainRadio, "radio."))
+	}
+	for _, address := range s.Connect {
+		ports = append(ports, Interface{Kind: "tcp-client", Address: address}.port(address, ""))
+	}
+	for _, address := range s.Listen {
+		ports = append(ports, Interface{Kind: "tcp-server", Address: address}.port("listen "+address, ""))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Interface)) {
+		ports = append(ports, s.Interface[name].port(name, "interface."+name+"."))
+	}
+	named := map[string]bool{}
+	return slices.DeleteFunc(append(ports, s.Spore.ports()...), func(p Port) bool {
+		twice := named[p.Name]
+		named[p.Name] = true
+		return twice
+	})
+}
+
+func (i Interface) port(name, prefix string) Port {
+	mode, _ := reticulum.ParseMode(i.Mode) // one of its choices
+	p := Port{Name: name, Kind: i.Kind, Address: i.Address, Forward: i.Forward, KISS: i.KISS, Reticulum: reticulum.Interface{
+		Name: name, Mode: mode, NetworkName: i.NetworkName, Passphrase: i.Passphrase, IFACSize: i.IFACSize, SharedInstance: i.Kind == "rnsd",
+	}}
+	switch {
+	case i.Kind == "rnode":
+		p.Address, p.RelayShare = i.Port, i.RelayShare/100
+		p.Channel, p.Problem = i.channel(prefix)
+	case i.Kind == "rnsd" && i.Address == "":
+		p.Address = "@rns/default"
+	}
+	return p
+}
+
+// radioKeys maps the radio package's names for settings to ours, where they differ.
+var radioKeys = map[string]string{"frequency": "freq", "bandwidth": "bw"}
+
+func (r Radio) channel(prefix string) (radio.Channel, error) {
+	channel, err := radio.Resolve(radio.Settings{Region: r.Region, Frequency: r.Freq, Bandwidth: r.BW, SF: r.SF, CR: r.CR, Power: r.TxPower, Duty: r.Duty})
+	bad, ok := errors.AsType[*radio.SettingError](err)
+	if !ok {
+		return channel, err
+	}
+	key := prefix + cmp.Or(radioKeys[bad.Setting], bad.Setting)
+	if bad.Value == "" {
+		return channel, &Error{key, "is missing: " + bad.Allowed}
+	}
+	return channel, &Error{key, "is " + bad.Value + ": " + bad.Allowed}
+}
+
+// CheckRadios finds a radio setting that is out of range, even before the radio has a port.
+func (s *Settings) CheckRadios() (problems []error) {
+	if s.Radio.Port == "" && s.Radio.Region != "" {
+		if _, err := s.Radio.channel("radio."); err != nil {
+			problems = append(problems, err)
+		}
+	}
+	for _, p := range s.Ports() {
+		if p.Problem != nil && (p.Name != MainRadio || s.Radio.Region != "") {
+			problems = append(problems, p.Problem)
+		}
+	}
+	return problems
+}

@@ -1,0 +1,127 @@
+package store
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"roost/proto/pigeonhole"
+	"roost/proto/pigeonhole/replica"
+	"roost/proto/reticulum"
+)
+
+const (
+	// boxOverhead is what a box takes on disk besides its ciphertext, roughly.
+	boxOverhead = 170
+	// keepFree is the space that a replica leaves on the disk for everything else.
+	keepFree = 64 << 20
+	// sweepBatch bounds the work of one turn.
+	sweepBatch = 2000
+)
+
+// Boxes is a DB as a replica's store.
+type Boxes struct {
+	*DB
+	MaxBytes int64
+}
+
+var _ replica.Store = Boxes{}
+
+func (s Boxes) held(where string, args ...any) (h replica.Held, found bool) {
+	var storedAt int64
+	found = s.one("SELECT id, epoch, stored_at, signature, ciphertext FROM box WHERE "+where, args,
+		fixed(h.ID[:]), &h.Epoch, &storedAt, fixed(h.Signature[:]), &h.Ciphertext)
+	h.StoredAt = time.Unix(0, storedAt)
+	return h, found
+}
+
+// Box returns a box or tombstone.
+func (s Boxes) Box(id pigeonhole.BoxID) (replica.Held, bool) { return s.held("id = ?", id[:]) }
+
+// BoxByPrefix returns the first box whose ID starts so.
+func (s Boxes) BoxByPrefix(prefix [8]byte) (replica.Held, bool) {
+	return s.held("id BETWEEN ? AND ? LIMIT 1", prefix[:], slices.Concat(prefix[:], bytes.Repeat([]byte{0xff}, 24)))
+}
+
+// BoxBytes is about how much disk the boxes take.
+func (db *DB) BoxBytes() int64 { return db.number("box_bytes") }
+
+// PutBox adds or replaces a box. Past a limit the oldest boxes go, tombstones last.
+func (s Boxes) PutBox(h replica.Held) bool {
+	size := int64(len(h.Ciphertext) + boxOverhead)
+	used := s.BoxBytes()
+	if old, found := s.Box(h.ID); found {
+		used -= int64(len(old.Ciphertext) + boxOverhead)
+	} else {
+		limit := s.MaxBytes
+		if s.diskIsLow() {
+			limit = min(limit, used) // SQLite reuses what we delete
+		}
+		if size > limit {
+			return false
+		}
+		for used+size > limit {
+			freed := s.deleteBoxes("SELECT id FROM box ORDER BY tombstone, stored_at LIMIT 1")
+			if used -= freed; freed == 0 {
+				return false
+			}
+		}
+	}
+	s.exec(`INSERT INTO box VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET epoch = excluded.epoch, stored_at = excluded.stored_at,
+		tombstone = excluded.tombstone, signature = excluded.signature, ciphertext = excluded.ciphertext`,
+		h.ID[:], h.Epoch, h.StoredAt.UnixNano(), h.Tombstone(), h.Signature[:], h.Ciphertext)
+	s.setNumber("box_bytes", used+size)
+	return true
+}
+
+func (s Boxes) diskIsLow() bool {
+	var disk unix.Statfs_t
+	return s.path != "" && unix.Statfs(filepath.Dir(s.path), &disk) == nil && disk.Bavail*uint64(disk.Bsize) < keepFree
+}
+
+// deleteBoxes deletes the boxes that a query selects, and returns the bytes freed.
+func (s Boxes) deleteBoxes(selection string, args ...any) (freed int64) {
+	s.one("SELECT coalesce(sum(coalesce(length(ciphertext), 0) + ?), 0) FROM box WHERE id IN ("+selection+")",
+		append([]any{boxOverhead}, args...), &freed)
+	if freed > 0 {
+		s.exec("DELETE FROM box WHERE id IN ("+selection+")", args...)
+		s.setNumber("box_bytes", s.BoxBytes()-freed)
+	}
+	return freed
+}
+
+// SweepBoxes deletes some of the boxes whose time is up by both clocks.
+func (s Boxes) SweepBoxes(epoch int64, weekAgo, fortnightAgo time.Time) bool {
+	return s.deleteBoxes(`SELECT id FROM box WHERE tombstone IN (0, 1) AND stored_at <= ?
+		AND (epoch = ? OR stored_at <= ? AND epoch NOT BETWEEN ? AND ?) LIMIT ?`,
+		weekAgo.UnixNano(), epoch-2, fortnightAgo.UnixNano(), epoch-1, epoch, sweepBatch) > 0
+}
+
+// ListBoxes returns up to n entries in (low, high], ascending.
+func (s Boxes) ListBoxes(low, high pigeonhole.BoxID, n int) (list []replica.Listed) {
+	var entry replica.Listed
+	s.each("SELECT id, tombstone FROM box WHERE id > ? AND id <= ? ORDER BY id LIMIT ?", []any{low[:], high[:], n},
+		[]any{fixed(entry.ID[:]), &entry.Tombstone}, func() { list = append(list, entry) })
+	return list
+}
+
+// QueueForward puts a box that we hold at the back of a peer's queue, once.
+func (s Boxes) QueueForward(peer reticulum.Address, f replica.Forward) {
+	s.exec("INSERT OR IGNORE INTO forward (peer, box, mixnet) SELECT ?, id, ? FROM box WHERE id = ?", peer[:], f.Mixnet, f.ID[:])
+}
+
+// Forwards returns the first n of a peer's queue.
+func (s Boxes) Forwards(peer reticulum.Address, n int) (queue []replica.Forward) {
+	var f replica.Forward
+	s.each("SELECT box, mixnet FROM forward WHERE peer = ? ORDER BY seq LIMIT ?", []any{peer[:], n},
+		[]any{fixed(f.ID[:]), &f.Mixnet}, func() { queue = append(queue, f) })
+	return queue
+}
+
+// DropForward takes a box off a peer's queue.
+func (s Boxes) DropForward(peer reticulum.Address, id pigeonhole.BoxID) {
+	s.exec("DELETE FROM forward WHERE box = ? AND peer = ?", id[:], peer[:])
+}

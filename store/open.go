@@ -1,0 +1,202 @@
+package store
+
+import (
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"roost/proto/reticulum"
+)
+
+// Each file in migrations brings the format from one version to the next.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// applicationID marks the file as roost's: "roos".
+const applicationID = 0x726f6f73
+
+// Options say how to open a database.
+type Options struct {
+	// Rand makes the identity of a new database.
+	Rand io.Reader
+	// Passphrase is called if the database has one.
+	Passphrase func() ([]byte, error)
+}
+
+func connect(path, parameters string) (*DB, error) {
+	source := "file::memory:?_foreign_keys=on"
+	if path != "" {
+		source = "file:" + url.PathEscape(path) + "?_foreign_keys=on&_secure_delete=on&_synchronous=full&" + parameters
+	}
+	pool, err := sql.Open("sqlite3", source)
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(1)
+	return &DB{sql: pool, path: path, statements: map[string]*sql.Stmt{}}, nil
+}
+
+// Open opens the database at path, creating it if there is no such file, and
+// brings it to the current format. With no path it makes one in memory.
+func Open(path string, o Options) (*DB, error) {
+	if path == "" {
+		return create("", o.Rand)
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := createFile(path, o.Rand); err != nil {
+			return nil, err
+		}
+	}
+	db, err := connect(path, "mode=rw&_busy_timeout=250")
+	if err != nil {
+		return nil, err
+	}
+	if err := db.start(o); err != nil {
+		_ = db.Close() // the first error says more
+		return nil, err
+	}
+	return db, nil
+}
+
+// start changes nothing until it knows that the file is ours and not from a newer roost.
+func (db *DB) start(o Options) error {
+	var id, version int
+	db.one("PRAGMA application_id", nil, &id)
+	db.one("PRAGMA user_version", nil, &version)
+	switch latest := len(migrationFiles()); {
+	case db.err != nil:
+		return db.err
+	case id != applicationID || version == 0:
+		return damaged(db.path, "it is empty, or not roost's")
+	case version > latest:
+		return fmt.Errorf("%s is in format %d, from a newer roost than this one (format %d), and was left as it is; update roost", db.path, version, latest)
+	}
+	if err := db.unlock(o.Passphrase); err != nil {
+		return err
+	}
+	db.one("PRAGMA journal_mode = WAL", nil, new(string))
+	db.one("PRAGMA journal_size_limit = 4194304", nil, new(int))
+	db.migrate(version)
+	return db.Commit()
+}
+
+func migrationFiles() []string {
+	names, _ := fs.Glob(migrations, "migrations/*.sql") // the pattern is valid
+	return names
+}
+
+func (db *DB) migrate(from int) {
+	for version, name := range migrationFiles()[from:] {
+		script, err := migrations.ReadFile(name)
+		db.fail(err)
+		if db.exec(fmt.Sprintf("PRAGMA user_version = %d", from+version+1)); db.err == nil {
+			_, err = db.sql.Exec(string(script))
+			db.fail(err)
+		}
+	}
+}
+
+func create(path string, rand io.Reader) (*DB, error) {
+	db, err := connect(path, "mode=rw")
+	if err != nil {
+		return nil, err
+	}
+	db.exec(fmt.Sprintf("PRAGMA application_id = %d", applicationID))
+	db.migrate(0)
+	db.exec("INSERT INTO identity VALUES (?)", reticulum.NewIdentity(rand).Bytes())
+	if err := db.Commit(); err != nil {
+		_ = db.Close() // the first error says more
+		return nil, err
+	}
+	return db, nil
+}
+
+// createFile makes a database whole before it gets its name. So a file without
+// keys is never a new one, and we never replace keys that were lost.
+func createFile(path string, rand io.Reader) error {
+	if _, err := os.Stat(path + "-wal"); err == nil {
+		return fmt.Errorf("%s is missing but its log %s-wal is there; put the database back, or delete the log to start with new keys", path, path)
+	}
+	return placeFile(path, func(temporary string) error {
+		db, err := create(temporary, rand)
+		if err != nil {
+			return err
+		}
+		return db.Close()
+	})
+}
+
+// placeFile has fill write an owner-only file, which appears at path whole or not at all.
+func placeFile(path string, fill func(temporary string) error) error {
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".new*")
+	if err != nil {
+		return fmt.Errorf("cannot create %s: %w", path, errors.Unwrap(err))
+	}
+	defer file.Close()
+	if err = errors.Join(fill(file.Name()), file.Sync()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name()) // the first error says more
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}
+
+// Beside returns a function that runs slow reads on a connection of their own,
+// from any goroutine. In memory there is only the one connection, so there it
+// must be called by the DB's own goroutine.
+func (db *DB) Beside() func(read func(*DB)) error {
+	path, vault := db.path, db.vault
+	return func(read func(*DB)) error {
+		if path == "" {
+			read(db)
+			return db.err
+		}
+		other, err := connect(path, "mode=ro")
+		if err != nil {
+			return err
+		}
+		other.vault = vault
+		read(other)
+		return errors.Join(other.err, other.Close())
+	}
+}
+
+// Backup writes a consistent copy to a new file. The copy keeps the passphrase.
+func (db *DB) Backup(path string) {
+	if _, err := os.Lstat(path); err == nil {
+		db.fail(fmt.Errorf("%s exists; choose another name, or delete it first", path))
+		return
+	}
+	db.fail(placeFile(path, func(temporary string) error {
+		_, err := db.sql.Exec("VACUUM INTO ?", temporary)
+		return explain(path, err)
+	}))
+}
+
+// Check reads the whole file and fails the DB if it finds damage.
+func (db *DB) Check() {
+	var verdict string
+	if db.one("PRAGMA quick_check(1)", nil, &verdict) && verdict != "ok" {
+		db.fail(damaged(db.path, verdict))
+	}
+}
+
+// Size is the bytes in use.
+func (db *DB) Size() (size int64) {
+	db.one("SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size", nil, &size)
+	return size
+}

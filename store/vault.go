@@ -1,0 +1,130 @@
+package store
+
+import (
+	"crypto/cipher"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/fxamacker/cbor/v2"
+	"golang.org/x/crypto/argon2"
+	"golang.org/x/crypto/chacha20poly1305"
+)
+
+// sealedColumns is every table and column that a passphrase covers.
+var sealedColumns = [][2]string{
+	{"identity", "private"}, {"conversation", "draft"}, {"message", "text"}, {"message", "file_name"},
+	{"attachment", "data"}, {"group_state", "state"}, {"sent_box", "record"}, {"piece", "data"},
+	{"stream", "record"}, {"stream_box", "data"}, {"spore_record", "value"}, {"spore_slot", "wire"},
+}
+
+// vault encrypts columns with XChaCha20-Poly1305. A nil vault leaves them as they are.
+type vault struct{ aead cipher.AEAD }
+
+// lock is how the key follows from the passphrase. It is stored as CBOR.
+type lock struct {
+	Salt      []byte
+	Passes    uint32
+	MemoryKiB uint32
+	Lanes     uint8
+	Check     []byte // nothing, sealed
+}
+
+func (l lock) vault(passphrase []byte) *vault {
+	aead, _ := chacha20poly1305.NewX(argon2.IDKey(passphrase, l.Salt, l.Passes, l.MemoryKiB, l.Lanes, chacha20poly1305.KeySize)) // the size is right
+	return &vault{aead}
+}
+
+func (v *vault) seal(plain []byte) []byte {
+	if v == nil || plain == nil {
+		return plain
+	}
+	nonce := make([]byte, v.aead.NonceSize())
+	rand.Read(nonce)
+	return v.aead.Seal(nonce, nonce, plain, nil)
+}
+
+func (v *vault) open(sealed []byte) ([]byte, error) {
+	if v == nil || sealed == nil {
+		return sealed, nil
+	}
+	n := min(v.aead.NonceSize(), len(sealed))
+	if n < v.aead.NonceSize() {
+		return nil, errors.New("too short")
+	}
+	return v.aead.Open([]byte{}, sealed[:n], sealed[n:], nil)
+}
+
+func (db *DB) seal(plain []byte) []byte { return db.vault.seal(plain) }
+
+func (db *DB) open(sealed []byte) []byte {
+	plain, err := db.vault.open(sealed)
+	if err != nil {
+		db.fail(damaged(db.path, "an encrypted value does not open"))
+	}
+	return plain
+}
+
+func (db *DB) sealRecord(record any) []byte {
+	b, err := cbor.Marshal(record)
+	db.fail(err)
+	return db.seal(b)
+}
+
+func (db *DB) openRecord(sealed []byte, record any) {
+	if cbor.Unmarshal(db.open(sealed), record) != nil {
+		db.fail(damaged(db.path, "a record does not decode"))
+	}
+}
+
+func (db *DB) unlock(ask func() ([]byte, error)) error {
+	var stored []byte
+	if !db.one("SELECT value FROM meta WHERE key = 'lock'", nil, &stored) {
+		return db.err
+	}
+	var l lock
+	if cbor.Unmarshal(stored, &l) != nil || l.Passes == 0 || l.Passes > 64 || l.Lanes == 0 || l.MemoryKiB > 4<<20 || l.Check == nil {
+		return damaged(db.path, "its passphrase settings do not decode")
+	}
+	if ask == nil {
+		return fmt.Errorf("%s has a passphrase; give it with --key-file", db.path)
+	}
+	passphrase, err := ask()
+	if err != nil {
+		return err
+	}
+	db.vault = l.vault(passphrase)
+	if _, err := db.vault.open(l.Check); err != nil {
+		return fmt.Errorf("that is not the passphrase of %s", db.path)
+	}
+	return nil
+}
+
+// SetPassphrase encrypts keys and message text anew, all or none, and leaves
+// no earlier form of them in the file. An empty passphrase decrypts them.
+func (db *DB) SetPassphrase(passphrase []byte) error {
+	var next *vault
+	db.exec("DELETE FROM meta WHERE key = 'lock'")
+	if len(passphrase) > 0 {
+		// RFC 9106's choice for machines with little memory.
+		l := lock{Salt: []byte(rand.Text()), Passes: 3, MemoryKiB: 64 << 10, Lanes: 4}
+		next = l.vault(passphrase)
+		l.Check = next.seal([]byte{})
+		stored, err := cbor.Marshal(l)
+		db.fail(err)
+		db.exec("INSERT INTO meta VALUES ('lock', ?)", stored)
+	}
+	for _, c := range sealedColumns {
+		read := fmt.Sprintf("SELECT rowid, %[2]s FROM %[1]s WHERE rowid >= ? AND %[2]s IS NOT NULL ORDER BY rowid LIMIT 1", c[0], c[1])
+		var value []byte
+		for row := int64(-1 << 63); db.one(read, []any{row}, &row, &value); row++ {
+			db.exec(fmt.Sprintf("UPDATE %s SET %s = ? WHERE rowid = ?", c[0], c[1]), next.seal(db.open(value)), row)
+		}
+	}
+	if err := db.Commit(); err != nil {
+		return err
+	}
+	db.vault, db.scrub = next, true
+	db.run("VACUUM")
+	return db.Commit()
+}
