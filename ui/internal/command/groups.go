@@ -45,7 +45,7 @@ func (t *Table) groupCommands() []command {
 		}},
 		{"group leave", []param{group}, "leave a group and delete its keys and history", func(a []string) {
 			dialog.Confirm(t.s, "Leave "+a[0]+"? Its keys and history are deleted from this node, and coming back needs a new voucher.", func() {
-				session.Do(t.s, api.LeaveGroup, api.Name{Name: a[0]}, "You have left "+a[0]+".")
+				t.leave(api.Name{Name: a[0]})
 			})
 		}},
 	}
@@ -59,6 +59,12 @@ func (t *Table) createGroup(name string) {
 
 func (t *Table) joinGroup(name string) {
 	session.Call(t.s, api.JoinGroup, api.Name{Name: name}, func(api.Join) { t.s.Show(session.Join) })
+}
+
+func (t *Table) leave(group api.Name) {
+	session.Start(t.s, func() (api.None, error) { return api.LeaveGroup.Call(t.s.Conn, group) }, dialog.Confirming(t.s, func() {
+		t.leave(api.Name{Name: group.Name, Confirmed: true})
+	}, func(api.None) { t.s.Say("You have left " + group.Name + ".") }))
 }
 
 func (t *Table) members(args []string) []string {

@@ -101,6 +101,15 @@ func TestPaneKeysReachTheNode(t *testing.T) {
 	}
 }
 
+func TestLeavingWithUnsentMessagesAsksAgain(t *testing.T) {
+	d := start(t, busyNode(), 80, 24)
+	d.node.refuse["group-leave"] = &api.Error{Message: "1 message is unsent.", Confirm: true}
+	d.typeIn("/group leave ridge\ny")
+	d.sees("1 message is unsent.")
+	d.typeIn("y")
+	d.called(`group-leave {"name":"ridge","confirmed":true}`, 1)
+}
+
 func TestSelectionStaysOnItsPeer(t *testing.T) {
 	d := start(t, busyNode(), 80, 24)
 	d.goTo(session.Peers)
