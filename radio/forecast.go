@@ -42,17 +42,29 @@ func (q *Queue) Quote(now time.Time, class Class, sizes ...int) (airtime, wait t
 	if q.limited() && airtime > q.Budget() {
 		return airtime, 0, neverFits(q.channel, sizes)
 	}
-	probe := &entry{Packet: Packet{Class: min(class, Bulk)}, airtime: airtime, quoted: true}
-	if class == Relay {
-		probe.Cause = causeRelaying
-	}
+	return airtime, q.Forecast(now, class, airtime, 1)[0], nil
+}
+
+// Forecast says how long each of n exchanges of one cost would wait, if they
+// were queued in turn behind all that is in their class and above. The cost
+// must fit the budget.
+func (q *Queue) Forecast(now time.Time, class Class, airtime time.Duration, n int) []time.Duration {
 	future := q.copy()
-	future.entries = append(future.entries, probe)
+	for range n {
+		probe := &entry{Packet: Packet{Class: min(class, Bulk)}, airtime: airtime, quoted: true}
+		if class == Relay {
+			probe.Cause = causeRelaying
+		}
+		future.entries = append(future.entries, probe)
+	}
+	waits := make([]time.Duration, 0, n)
 	future.run(now, func(e *entry, at time.Time, _ bool) bool {
-		wait = at.Sub(now)
-		return e != probe
+		if e.quoted {
+			waits = append(waits, at.Sub(now))
+		}
+		return len(waits) < n
 	})
-	return airtime, wait, nil
+	return waits
 }
 
 // copy is a queue that can be run forward without touching this one. The two

@@ -165,3 +165,6 @@ func (db *DB) Close() error {
 	}
 	return explain(db.path, db.sql.Close())
 }
+
+// Err is the first error since the last Commit.
+func (db *DB) Err() error { return db.err }

@@ -25,6 +25,8 @@ const (
 // Name names a group, stream or topic.
 type Name struct {
 	Name string `json:"name"`
+	// Confirmed answers an [Error] with Confirm set: leaving with messages unsent.
+	Confirmed bool `json:"confirmed,omitempty"`
 }
 
 // Group is a group that we are in or are joining.

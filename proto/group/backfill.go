@@ -79,3 +79,17 @@ func (g *Group) rewrite(now time.Time, box SentBox, epoch int64, thrifty bool) b
 		}})
 	return true
 }
+
+// DiscardSent forgets the text of every message that a replica has taken from
+// us. Members who have yet to read one will find a tombstone once it is swept.
+func (g *Group) DiscardSent() {
+	for _, box := range g.all.Store.SentBoxes(g.ID, 0, int(g.position())) {
+		if len(box.Lines) > 0 {
+			box.Data, box.Lines = nil, nil
+			g.all.Store.SaveSentBox(g.ID, box)
+		}
+	}
+	g.all.Client.Abandon(g.backfill.write)
+	g.backfill = backfill{}
+	g.all.alarm.Soon()
+}

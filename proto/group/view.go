@@ -95,14 +95,29 @@ func (g *Group) Sending() Sending {
 	return s
 }
 
-// Boxes tells how many boxes a text or file takes, and how much text fits one.
-func Boxes(text string, file *File) (boxes, fits int) {
-	if boxes = wire.Pieces(len(messageOf(Line{Text: text, File: file}).Bytes())); boxes > 1 {
-		boxes++ // the pointer
+// TextPerBox is how many bytes of text fit one box.
+const TextPerBox = wire.PieceSize - textFields
+
+// What a message adds to its text, or to its file's contents and name.
+const (
+	textFields = 39
+	fileFields = 52
+)
+
+// Boxes tells about how many boxes a text or file of some size takes.
+func Boxes(size int, file bool) int {
+	pieces := wire.Pieces(size + textFields)
+	if file {
+		pieces = wire.Pieces(size + fileFields)
 	}
-	const fixedFields = 39
-	return boxes, wire.PieceSize - fixedFields
+	if pieces > 1 {
+		return pieces + 1 // and the pointer to them
+	}
+	return 1
 }
+
+// OwnName is what the group knows us as.
+func (g *Group) OwnName() string { return g.me().Name }
 
 // OwesControl reports whether a control box must go ahead of the next message.
 func (g *Group) OwesControl() bool {

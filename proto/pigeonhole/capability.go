@@ -6,6 +6,7 @@ package pigeonhole
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -58,6 +59,17 @@ func ParseReadCap(b []byte) (ReadCap, error) {
 		return ReadCap{}, errors.New("the capability's counter leaves no room for boxes")
 	}
 	return c, nil
+}
+
+// ParseReadCapText reads a capability as users paste it, in base64 or hex.
+func ParseReadCapText(text string) (ReadCap, error) {
+	b, err := hex.DecodeString(strings.Join(strings.Fields(text), ""))
+	if err != nil {
+		if b, err = DecodeText(text); err != nil {
+			return ReadCap{}, err
+		}
+	}
+	return ParseReadCap(b)
 }
 
 // DecodeText reads base64 as people paste it: wrapped, spaced, quoted,

@@ -76,13 +76,24 @@ func (r Radio) channel(prefix string) (radio.Channel, error) {
 	}
 	key := prefix + cmp.Or(radioKeys[bad.Setting], bad.Setting)
 	if bad.Value == "" {
-		return channel, &Error{key, "is missing: " + bad.Allowed}
+		return channel, &Error{key, "is missing: choose " + bad.Allowed}
 	}
-	return channel, &Error{key, "is " + bad.Value + ": " + bad.Allowed}
+	return channel, &Error{key, "is " + bad.Value + ", which is not allowed: choose " + bad.Allowed}
 }
 
-// CheckRadios finds a radio setting that is out of range, even before the radio has a port.
-func (s *Settings) CheckRadios() (problems []error) {
+// NewRadioProblem finds a radio setting that is out of range and was not
+// before. A radio that was wrong already must not hold up other changes.
+func (s *Settings) NewRadioProblem(before Settings) error {
+	for _, problem := range s.radioProblems() {
+		if !slices.ContainsFunc(before.radioProblems(), func(old error) bool { return old.Error() == problem.Error() }) {
+			return problem
+		}
+	}
+	return nil
+}
+
+// radioProblems also checks a radio that has no port yet. One with no region yet just stays off.
+func (s *Settings) radioProblems() (problems []error) {
 	if s.Radio.Port == "" && s.Radio.Region != "" {
 		if _, err := s.Radio.channel("radio."); err != nil {
 			problems = append(problems, err)

@@ -1,0 +1,6 @@
+package app
+
+import "golang.org/x/sys/unix"
+
+// uptimeClock goes on while the machine sleeps.
+const uptimeClock = unix.CLOCK_BOOTTIME

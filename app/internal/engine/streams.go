@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"roost/app/api"
+	"roost/proto/pigeonhole"
+	"roost/proto/pigeonhole/stream"
+)
+
+const maxStreams = 256
+
+func (e *Engine) stream(typed string) (*stream.Stream, error) {
+	if i := slices.IndexFunc(e.streams.List, func(s *stream.Stream) bool { return sameName(s.Name, typed) }); i >= 0 {
+		return e.streams.List[i], nil
+	}
+	return nil, refuse("there is no stream %q; make one with `stream new`, or see `stream list`", typed)
+}
+
+func (e *Engine) newStreamName(typed string) (string, error) {
+	if s, err := e.stream(typed); err == nil {
+		return "", refuse("you already have a stream called %s; choose another name", s.Name)
+	}
+	if len(e.streams.List) >= maxStreams {
+		return "", refuse("you have %d streams, which is the limit; forget one first", maxStreams)
+	}
+	return checkName("stream's name", typed)
+}
+
+func (e *Engine) listStreams(now time.Time, _ api.None) ([]api.Stream, error) {
+	list := []api.Stream{}
+	for _, s := range e.streams.List {
+		list = append(list, describeStream(now, s))
+	}
+	for _, g := range e.groups.List() {
+		people := g.People(now)
+		for i, name := range memberNames(people) {
+			p := people[i]
+			list = append(list, api.Stream{
+				Name: g.Name + "/" + name, Group: g.Name, Role: role(p.Me), Position: p.Position, LastBox: p.LastBox,
+				Subscription: p.Delivery, Epoch: p.LastEpoch, Pending: p.Pending, Problem: api.CleanLine(p.Problem),
+			})
+		}
+	}
+	return list, nil
+}
+
+func role(own bool) string {
+	if own {
+		return "write"
+	}
+	return "follow"
+}
+
+func describeStream(now time.Time, s *stream.Stream) api.Stream {
+	out := api.Stream{Name: s.Name, Role: role(s.Own != nil), Position: s.Position(), LastBox: string(s.Last), Epoch: s.Epoch, ReadCap: s.First.String()}
+	out.Subscription, out.Pending, out.Problem = s.Condition(now)
+	return out
+}
+
+func (e *Engine) newStream(now time.Time, n api.Name) (api.Stream, error) {
+	name, err := e.newStreamName(n.Name)
+	if err != nil {
+		return api.Stream{}, err
+	}
+	return describeStream(now, e.streams.New(name)), nil
+}
+
+func (e *Engine) followStream(now time.Time, c api.Capability) (api.Stream, error) {
+	name, err := e.newStreamName(c.Name)
+	if err != nil {
+		return api.Stream{}, err
+	}
+	at, err := pigeonhole.ParseReadCapText(c.ReadCap)
+	if err != nil {
+		return api.Stream{}, refuse("that is not a read capability: %v; copy it again", err)
+	}
+	return describeStream(now, e.streams.Follow(name, at)), nil
+}
+
+func describeBox(box stream.Box) api.Box {
+	if box.State == stream.Deleting {
+		box.State = stream.Deleted
+	}
+	return api.Box{Box: box.Number, State: string(box.State), Text: api.Clean(string(box.Data)), Data: box.Data}
+}
+
+func (e *Engine) writeStream(now time.Time, b api.BoxData) (api.Box, error) {
+	s, err := e.stream(b.Name)
+	if err != nil {
+		return api.Box{}, err
+	}
+	var box stream.Box
+	if err = e.canEverWrite(now, len(b.Data)); err == nil {
+		box, err = s.Write(b.Data)
+	}
+	if err != nil {
+		return api.Box{}, refuse("%v", err)
+	}
+	return describeBox(box), nil
+}
+
+func (e *Engine) readStream(_ time.Time, from api.BoxNumber) ([]api.Box, error) {
+	s, err := e.stream(from.Name)
+	if err != nil {
+		return nil, err
+	}
+	list := []api.Box{}
+	for _, box := range e.DB.StreamBoxes(s.ID, from.Box, maxPage) {
+		list = append(list, describeBox(box))
+	}
+	return list, nil
+}
+
+func (e *Engine) deleteBox(_ time.Time, b api.BoxNumber) (api.None, error) {
+	s, err := e.stream(b.Name)
+	if err != nil {
+		return api.None{}, err
+	}
+	if err := s.Delete(b.Box); err != nil {
+		return api.None{}, refuse("%v", err)
+	}
+	return api.None{}, nil
+}
+
+func (e *Engine) forgetStream(_ time.Time, n api.Name) (api.None, error) {
+	s, err := e.stream(n.Name)
+	if err == nil {
+		s.Forget()
+	}
+	return api.None{}, err
+}

@@ -1,0 +1,192 @@
+// Package app runs a node: one goroutine that owns the protocol state, with
+// the real ports, disk and clock around it. Clients reach it through [api.Conn].
+package app
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"roost/app/api"
+	"roost/app/internal/engine"
+	"roost/app/internal/hub"
+	"roost/app/internal/settings"
+	"roost/radio/port"
+	"roost/store"
+)
+
+// ErrRunning means that another process has the directory.
+var ErrRunning = errors.New("another roost is running in this directory")
+
+// Options say how to start a node.
+type Options struct {
+	// Overrides replace keys of config.toml for this run.
+	Overrides map[string]string
+	// Offline opens no port, for a command that finds no node running.
+	Offline bool
+	// Passphrase is called if the database has one.
+	Passphrase func() ([]byte, error)
+	Log        *slog.Logger
+}
+
+// maxBatch is how many port events may share one commit.
+const maxBatch = 256
+
+// Node is a running node.
+type Node struct {
+	hub    hub.Hub
+	clock  clock
+	lock   *flock.Flock
+	db     *store.DB
+	engine *engine.Engine
+
+	events  chan port.Event
+	calls   chan func(now time.Time)
+	stop    chan struct{}
+	stopped chan struct{}
+	closing sync.Once
+	err     error
+}
+
+// openDirectory takes the directory's lock and opens its database.
+func openDirectory(dir string, o Options) (*flock.Flock, *store.DB, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, nil, fmt.Errorf("cannot use %s: %w; choose another with --dir", dir, errors.Unwrap(err))
+	}
+	lock := flock.New(filepath.Join(dir, "roost.lock"), flock.SetPermissions(0o600))
+	if got, err := lock.TryLock(); err != nil {
+		return nil, nil, fmt.Errorf("cannot use %s: %w; check its owner and mode", dir, cmp.Or(errors.Unwrap(err), err))
+	} else if !got {
+		return nil, nil, ErrRunning
+	}
+	db, err := store.Open(filepath.Join(dir, "roost.db"), store.Options{Rand: rand.Reader, Passphrase: o.Passphrase})
+	if err != nil {
+		return nil, nil, errors.Join(err, lock.Unlock())
+	}
+	return lock, db, nil
+}
+
+// Start runs the node of a directory, which it creates if need be.
+func Start(dir string, o Options) (*Node, error) {
+	path := filepath.Join(dir, "config.toml")
+	saved, err := settings.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkOverrides(saved, o.Overrides); err != nil {
+		return nil, &api.Error{Message: err.Error(), Usage: true}
+	}
+	n := &Node{events: make(chan port.Event, 4*maxBatch), calls: make(chan func(time.Time)), stop: make(chan struct{}), stopped: make(chan struct{})}
+	if n.lock, n.db, err = openDirectory(dir, o); err != nil {
+		return nil, err
+	}
+	n.clock = resumeClock(n.db.Clock())
+	n.engine, err = engine.New(n.clock.now(), engine.Options{
+		Host: host{n}, DB: n.db, Rand: rand.Reader, Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
+		Saved: saved, Path: path, Overrides: o.Overrides, Offline: o.Offline,
+	})
+	if err != nil {
+		return nil, errors.Join(err, n.db.Close(), n.lock.Unlock())
+	}
+	go n.loop(o.Offline)
+	return n, nil
+}
+
+// checkOverrides refuses a flag that is wrong. A radio that is wrong in the
+// file alone is not refused: it stays off, and the rest of the node runs.
+func checkOverrides(saved settings.Settings, overrides map[string]string) error {
+	s, err := saved.With(overrides)
+	if err != nil {
+		return err
+	}
+	return s.NewRadioProblem(saved)
+}
+
+func (n *Node) loop(offline bool) {
+	defer close(n.stopped)
+	timer := time.NewTimer(0)
+	if offline {
+		timer.Stop()
+	}
+	for {
+		select {
+		case <-n.stop:
+			n.err = n.engine.Close(n.clock.now())
+			return
+		case call := <-n.calls:
+			call(n.clock.now())
+		case event := <-n.events:
+			now := n.clock.now()
+			n.engine.Event(now, event)
+			for range min(len(n.events), maxBatch) {
+				n.engine.Event(now, <-n.events)
+			}
+		case <-timer.C:
+		}
+		if !offline {
+			now := n.clock.now()
+			_ = n.engine.Settle(now) // the engine keeps a failure as a fault, and tries again
+			// Go's timers stand still while a laptop sleeps, and the steady clock does not.
+			timer.Reset(min(n.engine.Wake(now).Sub(now), time.Minute))
+		}
+	}
+}
+
+// run calls f on the node's goroutine, and reports false if the node has stopped.
+func (n *Node) run(f func(now time.Time)) bool {
+	done := make(chan struct{})
+	select {
+	case n.calls <- func(now time.Time) { f(now); close(done) }:
+		<-done
+		return true
+	case <-n.stopped:
+		return false
+	}
+}
+
+// Connect returns a connection within this process. Its Call also takes
+// arguments as json.RawMessage, and a result of type *any.
+func (n *Node) Connect() api.Conn { return n.hub.Connect(n.call, nil) }
+
+func (n *Node) call(op string, args any) (result any, err error) {
+	if !n.run(func(now time.Time) { result, err = n.engine.Do(now, op, args) }) {
+		return nil, api.ErrNoNode
+	}
+	if pending, ok := result.(*engine.Pending); ok && err == nil {
+		pending.Work()
+		if !n.run(func(now time.Time) { result, err = n.engine.Resume(now, pending) }) {
+			return nil, api.ErrNoNode
+		}
+	}
+	return result, err
+}
+
+// Close stops the node and frees its directory.
+func (n *Node) Close() error {
+	n.closing.Do(func() {
+		close(n.stop)
+		<-n.stopped
+		n.err = errors.Join(n.err, n.db.Close(), n.lock.Unlock())
+	})
+	return n.err
+}
+
+// Airtime is the cost of one packet. It needs no node.
+func Airtime(q api.AirtimeQuery) (api.Cost, error) { return engine.Airtime(q) }
+
+// SetPassphrase encrypts the keys and message text of a stopped node. An empty passphrase decrypts them.
+func SetPassphrase(dir string, o Options, passphrase []byte) error {
+	lock, db, err := openDirectory(dir, o)
+	if err != nil {
+		return err
+	}
+	return errors.Join(db.SetPassphrase(passphrase), db.Close(), lock.Unlock())
+}
