@@ -22,14 +22,17 @@ func (p *Pane) Latest(fits func(api.Message) bool) (api.Message, bool) {
 	return api.Message{}, false
 }
 
-// CanCancel reports whether a message is ours and not yet known to have arrived.
+// CanCancel reports whether a message of ours, or someone else's file, is still on its way.
 func CanCancel(m api.Message) bool {
-	return m.Mine && slices.Contains([]string{api.Queued, api.Waiting, api.Sent, api.Failed}, m.State)
+	if !m.Mine {
+		return m.File != nil && !CanSave(m)
+	}
+	return slices.Contains([]string{api.Queued, api.Waiting, api.Sent, api.Failed}, m.State)
 }
 
 // CanRetry reports whether trying now could move a message or its file on.
 func CanRetry(m api.Message) bool {
-	return CanCancel(m) || m.State == api.Cancelled || m.File != nil && !m.Mine && !CanSave(m)
+	return CanCancel(m) || m.State == api.Cancelled
 }
 
 // CanSave reports whether a message has a complete file.
