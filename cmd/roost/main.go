@@ -1,0 +1,114 @@
+// Command roost is a terminal messenger and field node for LoRa meshes.
+//
+// This package is wiring only: each command reads its arguments, asks the node
+// and prints the answer. Results go to standard output and all else to standard error.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"roost/app/api"
+	"roost/ui/termguard"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitNoNode  = 3
+)
+
+// cli is one run of the command.
+type cli struct {
+	dir     string
+	json    bool
+	keyFile string
+
+	parsed     bool   // the command line was understood
+	passphrase []byte // once it has been asked for
+}
+
+// exitError is a failure with an exit code of its own.
+type exitError struct {
+	error
+	code int
+}
+
+func main() {
+	termguard.Restore()
+	syscall.Umask(0o077)
+	c := &cli{}
+	err := c.root().Execute()
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "roost:", api.CleanLine(err.Error()))
+	if special, ok := errors.AsType[exitError](err); ok {
+		os.Exit(special.code)
+	}
+	if refusal, ok := errors.AsType[*api.Error](err); !c.parsed || ok && refusal.Usage {
+		os.Exit(exitUsage)
+	}
+	os.Exit(exitFailure)
+}
+
+func (c *cli) root() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := c.screenCommand()
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.SetVersionTemplate("roost {{.Version}}\n")
+	root.SetFlagErrorFunc(explainFlag)
+	root.PersistentPreRunE = func(*cobra.Command, []string) error { return c.prepare() }
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&c.dir, "dir", "", "the node's `DIR` (default $ROOST_DIR, or else ~/.local/share/roost)")
+	flags.BoolVar(&c.json, "json", false, "print one JSON object a line")
+	flags.StringVar(&c.keyFile, "key-file", "", "read the passphrase from `FILE` (default $ROOST_KEY_FILE)")
+
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	section("Run", c.serveCommand(), c.statusCommand())
+	section("Talk", c.sendCommand(), c.logCommand(), c.searchCommand(), c.saveCommand(), c.retryCommand(), c.cancelCommand(), c.clearCommand())
+	section("Groups, streams and topics", c.groupCommand(), c.streamCommand())
+	section("Network and radio", c.peersCommand(), c.peerCommand(), c.trafficCommand(), c.airtimeCommand(), c.airCommand())
+	section("Look after a node", c.configCommand(), c.doctorCommand(), c.backupCommand(), c.passphraseCommand())
+	root.AddCommand(c.versionCommand(), completionCommand(), manCommand())
+	return root
+}
+
+// prepare fills in the global flags that were left out.
+func (c *cli) prepare() error {
+	c.parsed = true
+	if c.keyFile == "" {
+		c.keyFile = os.Getenv("ROOST_KEY_FILE")
+	}
+	if c.dir == "" {
+		c.dir = os.Getenv("ROOST_DIR")
+	}
+	if data := os.Getenv("XDG_DATA_HOME"); c.dir == "" && filepath.IsAbs(data) {
+		c.dir = filepath.Join(data, "roost")
+	}
+	if c.dir == "" {
+		c.dir = "~/.local/share/roost"
+	}
+	// A shell leaves the tilde of --dir=~/x as it is.
+	if rest, ok := strings.CutPrefix(c.dir, "~/"); ok {
+		home, err := homeDir()
+		if err != nil {
+			return usage("there is no home directory; name the node's directory with --dir")
+		}
+		c.dir = filepath.Join(home, rest)
+	}
+	return nil
+}
