@@ -28,6 +28,9 @@ const (
 // Exchange is the post-quantum half of a voucher's seal.
 type Exchange = voucher.Exchange
 
+// CTIDH is the Exchange on the wire, and the default.
+type CTIDH = voucher.CTIDH
+
 // When says how readily something optional is done.
 type When uint8
 
@@ -105,7 +108,7 @@ type state struct {
 // Load resumes every stored group.
 func Load(config Config) (*Groups, error) {
 	if config.Exchange == nil {
-		config.Exchange = voucher.CTIDH{}
+		config.Exchange = CTIDH{}
 	}
 	all := &Groups{Config: config}
 	for _, saved := range all.Store.Groups() {

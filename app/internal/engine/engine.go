@@ -48,8 +48,9 @@ type Options struct {
 	Banner  string
 
 	// For simulations.
-	Exchange  group.Exchange
-	Reference bool // follow the reference client's schedule
+	Exchange     group.Exchange
+	Reference    bool // follow the reference client's schedule
+	PoseAsBridge bool // have the replica announce a mixnet bridge
 }
 
 const (

@@ -64,10 +64,11 @@ type Config struct {
 	Share bool
 	// StockAnnounces announces every ten minutes even on a radio, as the reference does.
 	StockAnnounces bool
+	// PoseAsBridge announces a mixnet bridge that is not there, to simulate what one costs clients.
+	PoseAsBridge bool
 }
 
 const (
-	flags            = pigeonhole.ChannelMode | pigeonhole.ChannelPeers | pigeonhole.Push
 	announceInterval = 10 * time.Minute
 	announceBytes    = 168
 	announceShare    = 0.025
@@ -107,6 +108,10 @@ type outlet struct {
 
 // New starts serving.
 func New(config Config) *Replica {
+	flags := pigeonhole.ChannelMode | pigeonhole.ChannelPeers | pigeonhole.Push
+	if config.PoseAsBridge {
+		flags |= pigeonhole.Bridge
+	}
 	r := &Replica{
 		Config:      config,
 		address:     config.Net.Serve(pigeonhole.ReplicaName, []byte{byte(flags)}),
