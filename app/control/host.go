@@ -60,6 +60,8 @@ func Serve(dir string, o app.Options) (api.Conn, error) {
 		_ = h.Close() // the first error says more
 		return nil, err
 	}
+	o.Log.Info("node started", "dir", dir, "pid", os.Getpid())
+	h.stops = append(h.stops, func() { o.Log.Info("node stopping") })
 	return h, nil
 }
 

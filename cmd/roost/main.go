@@ -24,6 +24,9 @@ const (
 	exitNoNode  = 3
 )
 
+// serviceDir is the node of the systemd unit, and the default for whoever has none of their own.
+const serviceDir = "/var/lib/roost"
+
 // cli is one run of the command.
 type cli struct {
 	dir     string
@@ -78,10 +81,10 @@ func (c *cli) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	section("Run", c.serveCommand(), c.statusCommand())
+	section("Run", c.demoCommand(), c.serveCommand(), c.statusCommand())
 	section("Talk", c.sendCommand(), c.logCommand(), c.searchCommand(), c.saveCommand(), c.retryCommand(), c.cancelCommand(), c.clearCommand())
 	section("Groups, streams and topics", c.groupCommand(), c.streamCommand())
-	section("Network and radio", c.peersCommand(), c.peerCommand(), c.trafficCommand(), c.airtimeCommand(), c.airCommand())
+	section("Network and radio", c.peersCommand(), c.peerCommand(), c.trafficCommand(), c.airtimeCommand(), c.planCommand(), c.airCommand())
 	section("Look after a node", c.configCommand(), c.doctorCommand(), c.backupCommand(), c.passphraseCommand())
 	root.AddCommand(c.versionCommand(), completionCommand(), manCommand())
 	return root
@@ -99,7 +102,8 @@ func (c *cli) prepare() error {
 	if data := os.Getenv("XDG_DATA_HOME"); c.dir == "" && filepath.IsAbs(data) {
 		c.dir = filepath.Join(data, "roost")
 	}
-	if c.dir == "" {
+	unnamed := c.dir == ""
+	if unnamed {
 		c.dir = "~/.local/share/roost"
 	}
 	// A shell leaves the tilde of --dir=~/x as it is.
@@ -110,5 +114,13 @@ func (c *cli) prepare() error {
 		}
 		c.dir = filepath.Join(home, rest)
 	}
+	if unnamed && !exists(c.dir) && exists(serviceDir) {
+		c.dir = serviceDir
+	}
 	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

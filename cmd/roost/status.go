@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"roost/app"
 	"roost/app/api"
 )
 
@@ -93,7 +94,7 @@ The copy holds your keys and messages, under the same passphrase if there is one
 		if err != nil {
 			return err
 		}
-		if err := do(c, api.Backup, api.Path{Path: path}); err != nil {
+		if err := app.Backup(c.dir, path); err != nil {
 			return err
 		}
 		return c.print(api.Path{Path: path}, path)

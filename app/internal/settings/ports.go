@@ -100,7 +100,7 @@ func (s *Settings) radioProblems() (problems []error) {
 		}
 	}
 	for _, p := range s.Ports() {
-		if p.Problem != nil && (p.Name != MainRadio || s.Radio.Region != "") {
+		if p.Problem != nil && (p.Name == MainRadio && s.Radio.Region != "" || s.Interface[p.Name].Region != "") {
 			problems = append(problems, p.Problem)
 		}
 	}
