@@ -22,10 +22,7 @@ func (v Voucher) String() string { return base64.StdEncoding.EncodeToString(v[:]
 
 // ParseVoucher reads a voucher however it was wrapped or spaced.
 func ParseVoucher(text string) (Voucher, error) {
-	b, err := pigeonhole.DecodeText(text)
-	if err == nil && len(b) != len(Voucher{}) {
-		err = fmt.Errorf("it has %d characters", base64.StdEncoding.EncodedLen(len(b)))
-	}
+	b, err := pigeonhole.DecodeText(text, len(Voucher{}))
 	if err != nil {
 		return Voucher{}, fmt.Errorf("that is not a voucher: %w; a voucher has 44 characters and ends in =, so copy it again", err)
 	}

@@ -51,6 +51,10 @@ func (c WriteCap) Seal(data []byte) Box {
 	padded := make([]byte, lengthPrefix+size)
 	binary.BigEndian.PutUint32(padded, uint32(len(data)))
 	copy(padded[lengthPrefix:][:len(data)], data)
+	return c.encrypt(padded)
+}
+
+func (c WriteCap) encrypt(padded []byte) Box {
 	id, ciphertext, signature := c.Read().index().EncryptForContext(must(bacap.NewWriteCapFromBytes(c[:])), bacapContext, padded)
 	return Box{id, [64]byte(signature), ciphertext}
 }

@@ -4,15 +4,13 @@
 package pigeonhole
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"strings"
-	"unicode"
 
 	"filippo.io/edwards25519"
 	"github.com/katzenpost/hpqc/bacap"
@@ -46,56 +44,17 @@ func NewWriteCap(rand io.Reader) WriteCap {
 	return WriteCap(must(must(bacap.NewWriteCap(rand)).MarshalBinary()))
 }
 
-// ParseReadCap checks a capability from someone else.
+// ParseReadCap checks a capability from someone else. Like the reference it
+// takes any key, so that all members of a group number the same people.
 func ParseReadCap(b []byte) (ReadCap, error) {
 	if len(b) != len(ReadCap{}) {
 		return ReadCap{}, fmt.Errorf("a read capability has %d bytes, and this has %d", len(ReadCap{}), len(b))
 	}
 	c := ReadCap(b)
-	if _, err := new(edwards25519.Point).SetBytes(c[:32]); err != nil {
-		return ReadCap{}, errors.New("the capability's key is not a valid Ed25519 key")
-	}
 	if c.Counter() > math.MaxUint64-math.MaxUint32 {
 		return ReadCap{}, errors.New("the capability's counter leaves no room for boxes")
 	}
 	return c, nil
-}
-
-// ParseReadCapText reads a capability as users paste it, in base64 or hex.
-func ParseReadCapText(text string) (ReadCap, error) {
-	b, err := hex.DecodeString(strings.Join(strings.Fields(text), ""))
-	if err != nil {
-		if b, err = DecodeText(text); err != nil {
-			return ReadCap{}, err
-		}
-	}
-	return ParseReadCap(b)
-}
-
-// DecodeText reads base64 as people paste it: wrapped, spaced, quoted,
-// unpadded or in the URL alphabet.
-func DecodeText(text string) ([]byte, error) {
-	bare := strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r), unicode.In(r, unicode.Cf, unicode.Quotation_Mark), strings.ContainsRune("`<>=│|.,", r):
-			return -1
-		case r == '-':
-			return '+'
-		case r == '_':
-			return '/'
-		}
-		return r
-	}, text)
-	if i := strings.IndexFunc(bare, func(r rune) bool {
-		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '+' && r != '/'
-	}); i >= 0 {
-		return nil, fmt.Errorf("it holds %q, which is not a base64 character", []rune(bare[i:])[0])
-	}
-	b, err := base64.RawStdEncoding.Strict().DecodeString(bare)
-	if err != nil {
-		return nil, fmt.Errorf("a character is missing, extra or wrong among its %d", len(bare))
-	}
-	return b, nil
 }
 
 // String is the form that users share.
@@ -127,8 +86,18 @@ func (c ReadCap) Advance(n uint64) ReadCap {
 // Mutate derives the stream with the same key and counter but other boxes.
 func (c ReadCap) Mutate(salt []byte) ReadCap { return c.at(c.index().MutateKDFState(salt)) }
 
-// BoxID names the capability's box.
+// soundKey rules out a key off the curve, on which bacap panics, and one of
+// small order, whose box IDs repeat: one tombstone would stand at every index.
+func (c ReadCap) soundKey() bool {
+	key, err := new(edwards25519.Point).SetBytes(c[:32])
+	return err == nil && key.MultByCofactor(key).Equal(edwards25519.NewIdentityPoint()) == 0
+}
+
+// BoxID names the capability's box. With an unsound key it names one that nobody can write.
 func (c ReadCap) BoxID() BoxID {
+	if !c.soundKey() {
+		return sha256.Sum256(c[:])
+	}
 	return BoxID(c.index().BoxIDForContext(must(bacap.ReadCapFromBytes(c[:])), bacapContext).Bytes())
 }
 

@@ -14,7 +14,7 @@ import (
 var (
 	// FindName takes one byte, "who is a replica?", or a replica's address in answer.
 	FindName = reticulum.Name("roost.find")
-	// SharedName takes a Broadcast.
+	// SharedName takes a Broadcast or an Again.
 	SharedName = reticulum.Name("roost.shared")
 )
 
@@ -117,4 +117,35 @@ func ParseBroadcast(data []byte) (b Broadcast, ok bool) {
 	}
 	b.Prefix, b.Body = Prefix(rest), rest[len(b.Prefix):]
 	return b, true
+}
+
+// Again asks a replica to repeat boxes that it has lately broadcast.
+type Again struct {
+	Replica  [4]byte
+	Prefixes []Prefix
+}
+
+// MaxAgain is the most boxes in one Again.
+const MaxAgain = 8
+
+// againKind is the first byte of an Again, in place of a BroadcastKind.
+const againKind = 0x80
+
+// Bytes encodes the request.
+func (a Again) Bytes() []byte {
+	out := append([]byte{againKind}, a.Replica[:]...)
+	for _, prefix := range a.Prefixes {
+		out = append(out, prefix[:]...)
+	}
+	return out
+}
+
+// ParseAgain reads a request. Anyone could have sent it.
+func ParseAgain(data []byte) (a Again, ok bool) {
+	if len(data) < 5 || data[0] != againKind {
+		return a, false
+	}
+	a.Replica = [4]byte(data[1:])
+	a.Prefixes, ok = ParsePrefixes(data[5:])
+	return a, ok && len(a.Prefixes) <= MaxAgain
 }
