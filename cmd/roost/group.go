@@ -43,10 +43,7 @@ They can still read the group. To shut someone out, found a new group.`, "roost 
 	}), func(args []string) string {
 		return "You will stop reading " + args[1] + ", who can still read " + args[0]
 	})
-	leave := irreversible(command("leave NAME", "Leave a group, and delete its keys and history here.", "roost group leave ridge", func(args []string) error {
-		return do(c, api.LeaveGroup, api.Name{Name: args[0]})
-	}), func(args []string) string { return "This deletes the keys and history of " + args[0] })
-	add := c.addCommand()
+	add, leave := c.addCommand(), c.leaveCommand()
 	completes(c, api.Groups, func(g api.Group) string { return g.Name }, add, members, petname, scan, withdraw, remove, leave)
 	return family("group", "Found, join and look after private groups.", `roost group create ridge           ada founds it
 roost group join ridge             bo prints a voucher, and gives it to ada
@@ -98,6 +95,17 @@ roost group add ridge - --wait < voucher.txt`, func(args []string) error {
 		return c.finishJoin(join, wait)
 	})
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait until the newcomer is a member")
+	return cmd
+}
+
+func (c *cli) leaveCommand() *cobra.Command {
+	cmd := irreversible(command("leave NAME", "Leave a group, and delete its keys and history here.", "roost group leave ridge", nil),
+		func(args []string) string { return "This deletes the keys and history of " + args[0] })
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		group := api.Name{Name: args[0], Confirmed: cmd.Flag("yes").Value.String() == "true"}
+		_, err := callConfirmed(c, api.LeaveGroup, &group, &group.Confirmed)
+		return err
+	}
 	return cmd
 }
 

@@ -25,7 +25,13 @@ func (e *Engine) configure(now time.Time, changes api.Changes) (api.None, error)
 	for key := range changes.Set {
 		delete(overrides, strings.ToLower(strings.TrimSpace(key)))
 	}
-	saved, err := e.Saved.With(changes.Set)
+	saved, err := e.Saved, error(nil)
+	if e.Path != "" { // saving must not undo an edit made to the file since the start
+		if saved, err = settings.Load(e.Path); err != nil {
+			return api.None{}, refuse("%v", err)
+		}
+	}
+	saved, err = saved.With(changes.Set)
 	var next settings.Settings
 	if err == nil {
 		next, err = saved.With(overrides)

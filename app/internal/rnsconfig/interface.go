@@ -140,8 +140,12 @@ func (r *reader) rnode() map[string]string {
 	if r.text("id_callsign") != "" {
 		r.fail("roost sends no call sign with Reticulum; remove id_callsign if your licence allows")
 	}
+	duty := r.text("airtime_limit_long")
+	if strings.Trim(duty, "0.") == "" { // to an RNode, 0 is no limit of its own
+		duty = ""
+	}
 	return map[string]string{
 		"kind": "rnode", "port": port, "freq": r.needed("frequency"), "bw": r.needed("bandwidth"), "sf": r.needed("spreadingfactor"),
-		"cr": r.needed("codingrate"), "txpower": cmp.Or(r.text("txpower"), "0"), "duty": r.text("airtime_limit_long"),
+		"cr": r.needed("codingrate"), "txpower": cmp.Or(r.text("txpower"), "0"), "duty": duty,
 	}
 }

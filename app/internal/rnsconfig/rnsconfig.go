@@ -105,9 +105,13 @@ func (im *importer) add(s section, r *reader) error {
 			changes[prefix+"region"] = ""
 		}
 	}
-	if im.now, err = im.now.With(changes); err != nil {
+	if next, err = im.now.With(changes); err == nil {
+		err = next.NewRadioProblem(im.now)
+	}
+	if err != nil {
 		return err
 	}
+	im.now = next
 	maps.Copy(im.changes, changes)
 	im.taken[name] = true
 	im.say("took %q as %s: %s %s%s", s.name, strings.TrimSuffix(prefix, "."), kind, address, advice)
@@ -159,9 +163,6 @@ func radioAdvice(s settings.Settings, name, prefix string) string {
 		if _, err := radio.Resolve(radio.Settings{Region: region.Name, Frequency: r.Freq, Bandwidth: r.BW}); err == nil {
 			fitting = append(fitting, region.Name)
 		}
-	}
-	if fitting == nil {
-		return fmt.Sprintf("; it stays off, since no region allows %d Hz at a bandwidth of %d Hz. Correct them, and set %sregion", r.Freq, r.BW, prefix)
 	}
 	return fmt.Sprintf("; it stays off until you set %sregion to %s", prefix, strings.Join(fitting, " or "))
 }

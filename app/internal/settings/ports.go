@@ -69,7 +69,14 @@ func (i Interface) port(name, prefix string) Port {
 var radioKeys = map[string]string{"frequency": "freq", "bandwidth": "bw"}
 
 func (r Radio) channel(prefix string) (radio.Channel, error) {
-	channel, err := radio.Resolve(radio.Settings{Region: r.Region, Frequency: r.Freq, Bandwidth: r.BW, SF: r.SF, CR: r.CR, Power: r.TxPower, Duty: r.Duty})
+	wanted := radio.Settings{Region: r.Region, Frequency: r.Freq, Bandwidth: r.BW, SF: r.SF, CR: r.CR, Power: r.TxPower}
+	if r.Duty != nil {
+		// The radio package would read 0 as the region's whole allowance.
+		if wanted.Duty = *r.Duty; wanted.Duty == 0 {
+			return radio.Channel{}, &Error{prefix + "duty", "is 0 %, which would send nothing: choose more, or leave it empty for the region's limit"}
+		}
+	}
+	channel, err := radio.Resolve(wanted)
 	bad, ok := errors.AsType[*radio.SettingError](err)
 	if !ok {
 		return channel, err
@@ -92,17 +99,24 @@ func (s *Settings) NewRadioProblem(before Settings) error {
 	return nil
 }
 
-// radioProblems also checks a radio that has no port yet. One with no region yet just stays off.
+// radioProblems also checks a radio that has no port yet. One with no region
+// yet stays off, and is held only to what no region allows.
 func (s *Settings) radioProblems() (problems []error) {
-	if s.Radio.Port == "" && s.Radio.Region != "" {
-		if _, err := s.Radio.channel("radio."); err != nil {
+	check := func(prefix string, r Radio) {
+		if r.Region == "" {
+			r.Region, r.Freq = "custom", cmp.Or(r.Freq, anyFrequency)
+		}
+		if _, err := r.channel(prefix); err != nil {
 			problems = append(problems, err)
 		}
 	}
-	for _, p := range s.Ports() {
-		if p.Problem != nil && (p.Name == MainRadio && s.Radio.Region != "" || s.Interface[p.Name].Region != "") {
-			problems = append(problems, p.Problem)
+	check("radio.", s.Radio)
+	for _, name := range slices.Sorted(maps.Keys(s.Interface)) {
+		if i := s.Interface[name]; i.Kind == "rnode" {
+			check("interface."+name+".", i.Radio)
 		}
 	}
 	return problems
 }
+
+const anyFrequency = 868_200_000

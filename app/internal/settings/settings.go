@@ -36,15 +36,15 @@ type Settings struct {
 
 // Radio is an RNode.
 type Radio struct {
-	Port       string  `toml:"port,omitempty" help:"a serial port, auto, or tcp://HOST"`
-	Region     string  `toml:"region,omitempty" help:"eu868, eu433, us915, au915 or custom; nothing is sent without one"`
-	Freq       int     `toml:"freq,omitempty" help:"frequency in Hz"`
-	BW         int     `toml:"bw,omitempty" help:"bandwidth in Hz"`
-	SF         int     `toml:"sf,omitempty" help:"spreading factor, 7 to 12"`
-	CR         int     `toml:"cr,omitempty" help:"coding rate, 5 to 8"`
-	TxPower    *int    `toml:"txpower,omitempty" help:"transmit power in dBm"`
-	Duty       float64 `toml:"duty,omitempty" help:"duty limit in per cent; only custom can raise it"`
-	RelayShare float64 `toml:"relay_share,omitempty" help:"per cent of the permitted airtime for relaying; 10 by default"`
+	Port       string   `toml:"port,omitempty" help:"a serial port, auto, or tcp://HOST"`
+	Region     string   `toml:"region,omitempty" help:"eu868, eu433, us915, au915 or custom; nothing is sent without one"`
+	Freq       int      `toml:"freq,omitempty" help:"frequency in Hz"`
+	BW         int      `toml:"bw,omitempty" help:"bandwidth in Hz"`
+	SF         int      `toml:"sf,omitempty" help:"spreading factor, 7 to 12"`
+	CR         int      `toml:"cr,omitempty" help:"coding rate, 5 to 8"`
+	TxPower    *int     `toml:"txpower,omitempty" help:"transmit power in dBm"`
+	Duty       *float64 `toml:"duty,omitempty" help:"duty limit in per cent; only custom can raise it"`
+	RelayShare float64  `toml:"relay_share,omitempty" help:"per cent of the permitted airtime for relaying; 10 by default"`
 	Network
 }
 
