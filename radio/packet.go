@@ -14,14 +14,15 @@ type Class uint8
 const (
 	Control Class = iota // proofs, keepalives and the rest of an exchange already begun
 	Message              // what the user wrote
-	Answer               // whatever strangers can make us send
+	Ack                  // a few short answers for each peer, without which it would only ask again
+	Answer               // whatever else strangers can make us send
 	Upkeep               // subscriptions, polls and path requests
 	Beacon               // our own announces
 	Relay                // other people's traffic
 	Bulk                 // files
 )
 
-var classNames = [...]string{"control", "message", "answer", "upkeep", "beacon", "relay", "bulk"}
+var classNames = [...]string{"control", "message", "ack", "answer", "upkeep", "beacon", "relay", "bulk"}
 
 func (c Class) String() string { return classNames[min(c, Bulk)] }
 

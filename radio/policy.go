@@ -18,7 +18,7 @@ const (
 
 // ceilingShares is how much of the budget may be in use, by all classes
 // together, once a packet of each class has gone.
-var ceilingShares = [Bulk + 1]float64{Control: 1, Message: 0.97, Answer: 0.85, Upkeep: 0.80, Beacon: 0.75, Relay: 0.70, Bulk: 0.60}
+var ceilingShares = [Bulk + 1]float64{Control: 1, Message: 0.97, Ack: 0.90, Answer: 0.84, Upkeep: 0.80, Beacon: 0.75, Relay: 0.70, Bulk: 0.60}
 
 func (q *Queue) limited() bool { return q.channel.Duty < 1 }
 
@@ -31,7 +31,7 @@ func (q *Queue) setCeilings() {
 	shares[Relay] = min(max(shares[Relay], q.relayShare), shares[Answer])
 	scale := 1.0
 	if room := q.share(shares[Message]) - q.channel.Airtime(messageSize); room > 0 {
-		scale = min(1, float64(room)/float64(q.share(shares[Answer])))
+		scale = min(1, float64(room)/float64(q.share(shares[Ack])))
 	}
 	for class, share := range shares {
 		if Class(class) > Message {

@@ -25,6 +25,8 @@ const (
 	stalledAfter = 10 * time.Minute
 	// scanFor is how long after a scan a box that arrives out of turn moves the stream on.
 	scanFor = 30 * time.Minute
+	// recheckEvery is how often we look whether an author has written a skipped box again.
+	recheckEvery = 12 * time.Hour
 	// How long others may be ahead of us before we offer a scan.
 	behindGrace      = time.Minute
 	radioBehindGrace = 30 * time.Minute
@@ -82,17 +84,21 @@ func (g *Group) giveUp(m *member, h *hole) {
 
 func (g *Group) stepHoles(now time.Time, m *member) {
 	fetches, reading := 0, false
+	var newest *hole // of the skipped boxes, the likeliest to be written again
 	for _, h := range slices.Backward(slices.Clone(m.Holes)) {
 		moving := h.Long != nil && h.follower != nil && now.Unix()-h.Long.MovedAt < int64(stalledAfter/time.Second)
 		switch {
 		case m.Next.Counter()-h.At.Counter() > holeBoxes && !moving, g.all.alarm.Due(time.Unix(h.Opened, 0).Add(holeLifetime)):
 			g.giveUp(m, h)
 		case h.Long == nil:
-			reading = reading || h.follower != nil
+			reading, newest = reading || h.follower != nil, cmp.Or(newest, h)
 		case g.wants(h.Long) && fetches < maxFetches:
 			fetches++
 			g.fetch(now, m, h)
 		}
+	}
+	if newest != nil && g.all.alarm.Due(m.recheckAt) {
+		newest.retry, m.recheckAt = true, now.Add(recheckEvery)
 	}
 	if i := slices.IndexFunc(m.Holes, func(h *hole) bool { return h.retry }); i >= 0 && !reading {
 		g.readAgain(now, m, m.Holes[i])
@@ -106,6 +112,7 @@ func (g *Group) readAgain(now time.Time, m *member, h *hole) {
 			h.follower = nil
 			g.all.alarm.Soon()
 			if !content.Missing {
+				m.recheckAt = now
 				g.closeHole(m, h)
 				g.readBox(now, m, box, content, h.Line)
 				g.applyAcks(now)

@@ -53,6 +53,7 @@ type member struct {
 	ackedByOthers uint64             // the furthest of their boxes that someone else has read
 	behindSince   time.Time
 	scanUntil     time.Time
+	recheckAt     time.Time // for their skipped boxes
 }
 
 type introduction struct {

@@ -45,6 +45,11 @@ func (s *Stack) Serve(name NameHash, appData []byte) Address {
 // 0. An access point sends no announces: it is left out of all, and when named
 // it sends a path response.
 func (s *Stack) Announce(now time.Time, dest Address, on InterfaceID) {
+	s.AnnounceAs(now, dest, on, ClassBeacon)
+}
+
+// AnnounceAs is Announce in another class, for one that somebody is waiting for.
+func (s *Stack) AnnounceAs(now time.Time, dest Address, on InterfaceID, class Class) {
 	s.now = now
 	d := s.destination(dest)
 	if d == nil {
@@ -62,7 +67,7 @@ func (s *Stack) Announce(now time.Time, dest Address, on InterfaceID) {
 		if each.Mode == ModeAccessPoint {
 			p.Context = wire.PathResponse
 		}
-		s.send(each, &p, Send{Class: ClassBeacon, Key: "announce " + dest.String()})
+		s.send(each, &p, Send{Class: class, Key: "announce " + dest.String()})
 	}
 }
 

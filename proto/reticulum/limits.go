@@ -57,3 +57,9 @@ const (
 	repeatBurst = 12
 	repeatCost  = 5 * time.Minute
 )
+
+// This many of a link's short answers go ahead of the rest, then one per ackCost.
+const (
+	ackBurst = 6
+	ackCost  = 5 * time.Minute
+)

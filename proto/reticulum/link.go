@@ -70,6 +70,7 @@ type link struct {
 	queued  []Ticket
 	sent    table.Seen // to know our own packets when a relay repeats them
 	repeats table.Bucket
+	acks    table.Bucket
 
 	liveness
 	requests []*request
@@ -81,6 +82,7 @@ func (s *Stack) newLink(id LinkID, on *iface, dest Address, hops int) *link {
 	l := &link{stack: s, id: id, on: on, dest: dest, hops: hops}
 	l.sent.Limit = rememberedOwnPackets
 	l.repeats = table.Bucket{Burst: (repeatBurst - 1) * repeatCost, PerHour: time.Hour}
+	l.acks = table.Bucket{Burst: (ackBurst - 1) * ackCost, PerHour: time.Hour}
 	l.timer.Fire = func(time.Time) {
 		if l.state == linkActive {
 			l.watch()
@@ -207,6 +209,9 @@ func (l *link) followUp(tag uint64) Send {
 func (l *link) send(p *linkPacket, out Send, slot *Ticket, done outcome) {
 	s := l.stack
 	l.sent.Add(p.hash)
+	if out.Class == ClassAnswer && l.on.radio() && l.state == linkActive && p.Size() <= wire.ProofSize && l.acks.Take(s.now, ackCost) {
+		out.Class = ClassAck
+	}
 	t := s.send(l.on, &p.Packet, out)
 	if t == 0 {
 		l.settled(true, done)

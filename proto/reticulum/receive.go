@@ -147,6 +147,19 @@ func (s *Stack) SendPlain(now time.Time, on InterfaceID, name NameHash, data []b
 	}
 }
 
+// PlainFrame returns what SendPlain would put on one interface, for a caller
+// that schedules it itself. It is nil if there is no such interface.
+func (s *Stack) PlainFrame(on InterfaceID, name NameHash, data []byte) []byte {
+	p := wire.Packet{Target: wire.Plain, Address: name.plainAddress(), Data: data}
+	switch i := s.byID[on]; {
+	case i == nil:
+		return nil
+	case i.access != nil:
+		return i.access.Mask(p.Bytes())
+	}
+	return p.Bytes()
+}
+
 func (s *Stack) receivePlain(on *iface, p *wire.Packet) fate {
 	name, listening := s.plain[p.Address]
 	switch {

@@ -24,6 +24,9 @@ const (
 	ClassBeacon
 	// ClassRelay is other nodes' traffic.
 	ClassRelay
+	// ClassAck is what the stack makes of a link's first few short answers. They
+	// go before the rest, since a peer who lacks them repeats itself or reconnects.
+	ClassAck
 )
 
 // Options say how an exchange is queued and how long it may take.

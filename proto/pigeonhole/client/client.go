@@ -65,6 +65,9 @@ type Client struct {
 	deleted   map[pigeonhole.BoxID]bool
 	later     []func(now time.Time) // answers from the local replica, kept for the next Tick
 	tags      uint64
+
+	sharedOn reticulum.InterfaceID // where the replica in use last broadcast
+	agains   pace.Bucket           // limits what broadcasts make us ask for
 }
 
 // New loads the replicas that the store remembers.
@@ -131,6 +134,7 @@ func (c *Client) Tick(now time.Time) {
 	}
 	c.deliver(now)
 	c.connect(now)
+	c.askAgain(now)
 	if c.Ready() {
 		c.sendWrites(now)
 		c.sendSubscriptions(now)

@@ -38,6 +38,7 @@ type candidate struct {
 	Known
 	failures int // links in a row that came to nothing
 	retryAt  time.Time
+	sharedAt time.Time // its last broadcast
 }
 
 // directory is the replicas we know and the search for one.
@@ -158,22 +159,24 @@ func (c *Client) search(now time.Time) {
 	if len(c.media) == 0 || !c.alarm.Due(c.searchAt) {
 		return
 	}
-	limit := time.Minute
-	for _, id := range c.media.IDs() {
-		if c.media[id].Radio() {
-			limit = time.Hour
+	limit, radio := time.Minute, false
+	for _, m := range c.media {
+		if m.Radio() {
+			limit, radio = time.Hour, true
 		}
-	}
-	if c.pinned() == nil && c.Policy != Reference {
-		c.Net.SendPlain(now, 0, wire.FindName, []byte{0}, reticulum.Options{Class: reticulum.ClassUpkeep, Key: "find"})
 	}
 	wanted := slices.Clone(c.known)
 	if pinned := c.pinned(); pinned != nil {
 		wanted = []*candidate{pinned}
+	} else if c.Policy != Reference && (!radio || len(wanted) == 0 || c.searches%2 == 1) {
+		c.Net.SendPlain(now, 0, wire.FindName, []byte{0}, reticulum.Options{Class: reticulum.ClassUpkeep, Key: "find"})
+		if radio {
+			wanted = nil // a replica in range would answer both
+		}
 	}
 	slices.SortStableFunc(wanted, func(a, b *candidate) int { return cmp.Compare(one(a.Mode == Auto), one(b.Mode == Auto)) })
 	for i := range min(maxPathRequests, len(wanted)) {
-		c.Net.RequestPath(now, wanted[(c.searches*maxPathRequests+i)%len(wanted)].Address)
+		c.Net.RequestPath(now, wanted[(c.searches/2*maxPathRequests+i)%len(wanted)].Address)
 	}
 	c.searches++
 	c.searchAt = now.Add(c.jitter(pace.Backoff(c.searches, 8*time.Second, limit)))

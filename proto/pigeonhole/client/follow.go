@@ -67,6 +67,7 @@ type slot struct {
 	id    pigeonhole.BoxID
 	until time.Time // when its subscription ends
 	got   *Content
+	missed
 }
 
 // Follow starts a follower.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"roost/proto/internal/pace"
@@ -64,10 +65,15 @@ func (c *Client) connect(now time.Time) {
 // patience is how many queries in a row may go unanswered before we suspect
 // that the replica has forgotten the link.
 func (c *Client) patience() int {
-	if c.medium().Radio() {
-		return 6
+	switch {
+	case !c.medium().Radio():
+		return 3
+	case c.pinned() == nil && slices.ContainsFunc(c.known, func(k *candidate) bool { return k != c.current && k.failures == 0 && c.hasPath(k) }):
+		return 4
+	case c.link.listening:
+		return 12 // its broadcasts tell of a restart
 	}
-	return 3
+	return 6
 }
 
 func (c *Client) open(now time.Time) {
@@ -270,12 +276,12 @@ func (c *Client) rereadAfter() time.Duration {
 }
 
 func (c *Client) knowsBridge() bool {
-	for _, k := range c.known {
-		if _, ok := c.Net.Path(k.Address); ok && k.Flags.Has(pigeonhole.Bridge) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.known, func(k *candidate) bool { return k.Flags.Has(pigeonhole.Bridge) && c.hasPath(k) })
+}
+
+func (c *Client) hasPath(k *candidate) bool {
+	_, ok := c.Net.Path(k.Address)
+	return ok
 }
 
 // Shares of the airtime that reads may use, and the packets they are reckoned in.

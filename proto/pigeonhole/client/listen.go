@@ -15,8 +15,9 @@ const (
 	// maxListened is how many prefixes fit one packet. With more streams than
 	// that we subscribe in the stock way.
 	maxListened = 48
-	// giveUpListening is how many unanswered listens show that the replica no longer shares.
-	giveUpListening = 5
+	// So many unanswered listens, with no broadcast for so long, show that the replica no longer shares.
+	giveUpListening = 8
+	giveUpAfter     = 6 * time.Hour
 	// Broadcasts are not authenticated, so what they can make us send is limited:
 	// one query for each hearsayRefill, after a burst.
 	hearsayRefill = 3 * time.Minute
@@ -91,7 +92,7 @@ func (c *Client) listened(now time.Time, reply []byte, answered bool) {
 	if !ok {
 		l.failures++
 		l.retryAt, l.renewAt = now.Add(c.retryAfter(l.failures)), time.Time{}
-		if answered || l.failures >= giveUpListening && !l.listening {
+		if answered || l.failures >= giveUpListening && now.Sub(c.current.sharedAt) > giveUpAfter {
 			c.update(c.current, func(k *Known) { k.Shares = false })
 			c.stopListening()
 		}
@@ -106,6 +107,10 @@ func (c *Client) listened(now time.Time, reply []byte, answered bool) {
 }
 
 func (c *Client) heardBroadcast(now time.Time, e reticulum.PlainReceived) {
+	if again, ok := wire.ParseAgain(e.Data); ok {
+		c.heardAgain(now, again)
+		return
+	}
 	b, ok := wire.ParseBroadcast(e.Data)
 	i := slices.IndexFunc(c.known, func(k *candidate) bool { return [4]byte(k.Address[:]) == b.Replica })
 	if !ok || i < 0 || !c.media[e.Interface].Radio() {
@@ -113,10 +118,16 @@ func (c *Client) heardBroadcast(now time.Time, e reticulum.PlainReceived) {
 	}
 	c.alarm.Soon()
 	c.update(c.known[i], func(k *Known) { k.Shares = true })
+	c.known[i].sharedAt = now
 	if b.Kind != wire.Beacon {
 		c.heardBox(now, b, c.known[i] == c.current)
 	}
-	if l := c.link; c.known[i] == c.current && l != nil && l.listening {
+	if c.known[i] != c.current {
+		return
+	}
+	c.sharedOn = e.Interface
+	c.noteMissed(now, b)
+	if c.link != nil && c.link.listening {
 		c.keepInStep(now, b)
 	}
 }
@@ -129,6 +140,7 @@ func (c *Client) heardBox(now time.Time, b wire.Broadcast, ours bool) {
 			continue
 		}
 		if b.Kind == wire.Notice {
+			s.missed = missed{askAt: now.Add(wire.ListenInterval)} // to ask would only bring the notice again
 			if ours && c.Ready() && s.at == f.At && f.reading == nil && c.link.hearsay.Allow(now, hearsayRefill, hearsayBurst) {
 				f.readAt = now
 			}
@@ -156,7 +168,7 @@ func (c *Client) heardBox(now time.Time, b wire.Broadcast, ours bool) {
 	}
 }
 
-// keepInStep listens again after a missed box, and reconnects after a restart.
+// keepInStep listens again after missing more boxes than a broadcast names, and reconnects after a restart.
 func (c *Client) keepInStep(now time.Time, b wire.Broadcast) {
 	l := c.link
 	if b.Session != l.position.Session {
@@ -166,14 +178,16 @@ func (c *Client) keepInStep(now time.Time, b wire.Broadcast) {
 		}
 		return
 	}
-	missed := int(int16(b.Seq-l.position.Seq)) > len(b.Recent)
-	for _, f := range c.followers {
-		for _, s := range f.window {
-			missed = missed || s.got == nil && f.reading == nil && f.readAt.After(now) && slices.Contains(b.Recent[:], [4]byte(s.id[:]))
-		}
+	if int(int16(b.Seq-l.position.Seq)) > len(b.Recent) {
+		c.listenSoon(now)
 	}
 	l.position.Seq, l.heardAt = b.Seq, now
-	if soon := now.Add(c.jitter(6 * time.Second)); missed && l.subscribing == nil && soon.Before(l.renewAt) {
+}
+
+// listenSoon brings the next listen forward, as far as hearsay may.
+func (c *Client) listenSoon(now time.Time) {
+	l := c.link
+	if soon := now.Add(c.jitter(6 * time.Second)); l != nil && l.subscribing == nil && soon.Before(l.renewAt) {
 		l.renewAt = later(soon, l.hearsay.Ready(hearsayBurst))
 		l.hearsay.Take(now, hearsayRefill)
 	}

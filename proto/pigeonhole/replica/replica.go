@@ -103,6 +103,7 @@ type outlet struct {
 	announceAt  time.Time
 	announcedAt time.Time
 	searches    pace.Bucket
+	asked       bool // the next announce answers a search
 	broadcaster
 }
 
@@ -121,6 +122,9 @@ func New(config Config) *Replica {
 		sharing:     sharing{session: uint16(config.Rand.Uint32()), successors: map[wire.Prefix]wire.Prefix{}},
 	}
 	r.Net.ListenPlain(wire.FindName)
+	if r.Share {
+		r.Net.ListenPlain(wire.SharedName)
+	}
 	r.alarm.Soon()
 	return r
 }
@@ -159,8 +163,14 @@ func (r *Replica) Handle(now time.Time, event reticulum.Event) {
 			r.announced(e.Path)
 		}
 	case reticulum.PlainReceived:
-		if o := r.outlet(e.Interface); o != nil && e.Name == wire.FindName && len(e.Data) == 1 {
+		o := r.outlet(e.Interface)
+		again, isAgain := wire.ParseAgain(e.Data)
+		switch {
+		case o == nil:
+		case e.Name == wire.FindName && len(e.Data) == 1:
 			r.searched(now, o)
+		case e.Name == wire.SharedName && isAgain && again.Replica == [4]byte(r.address[:]):
+			r.again(now, o, again.Prefixes)
 		}
 	default:
 		if r.handleClient(now, event) {
@@ -203,7 +213,7 @@ func (r *Replica) searched(now time.Time, o *outlet) {
 		}
 	}
 	if at.Before(o.announceAt) && o.announceAt.After(now) {
-		o.announceAt = at
+		o.announceAt, o.asked = at, true
 		o.searches.Take(now, searchRefill)
 		r.alarm.Soon()
 	}
@@ -213,7 +223,11 @@ func (r *Replica) announce(now time.Time, o *outlet) {
 	if !r.alarm.Due(o.announceAt) {
 		return
 	}
-	r.Net.Announce(now, r.address, o.id)
+	class := reticulum.ClassBeacon
+	if o.asked {
+		class, o.asked = reticulum.ClassAnswer, false
+	}
+	r.Net.AnnounceAs(now, r.address, o.id, class)
 	interval := announceInterval
 	if !r.StockAnnounces {
 		interval = max(interval, r.media[o.id].Spacing(announceBytes, announceShare, 0.1))
@@ -223,7 +237,7 @@ func (r *Replica) announce(now time.Time, o *outlet) {
 	// A beacon tells roost clients that we share. It must follow the announce,
 	// since they heed only replicas that they know.
 	if r.Share && r.media[o.id].Radio() {
-		r.sendBroadcast(now, o, o.beacon(r), reticulum.Options{Class: reticulum.ClassBeacon, Key: "hello"})
+		r.sendBroadcast(now, o, o.beacon(r), reticulum.Options{Class: class, Key: "hello"})
 	}
 }
 

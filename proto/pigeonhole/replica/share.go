@@ -17,6 +17,9 @@ const (
 	firstBeacon  = 10 * time.Second
 	secondBeacon = 75 * time.Second
 	lossyFor     = 3 * time.Hour
+	// Anyone can ask for a repeat, so only the last few boxes are repeated, and each only so often.
+	repeatable = 32
+	maxRepeats = 10
 )
 
 // sharing is the replica's state for shared delivery.
@@ -30,12 +33,39 @@ type sharing struct {
 // box at a time, so that requests for a box that has yet to leave add nothing.
 type broadcaster struct {
 	seq      uint16 // of the last box that has left
-	recent   wire.Recent
+	history  []*shared // newest first
 	unsent   []pigeonhole.BoxID
 	sending  uint64 // the tag of the first of unsent, once it is in the radio's queue
 	beaconAt time.Time
 	beacons  int // since the last box
 	missedAt time.Time
+}
+
+// shared is a box that has been broadcast.
+type shared struct {
+	id      pigeonhole.BoxID
+	leftAt  time.Time
+	repeats int
+}
+
+func (o *outlet) shared(prefix wire.Prefix) *shared {
+	if i := slices.IndexFunc(o.history, func(s *shared) bool { return wire.PrefixOf(s.id) == prefix }); i >= 0 {
+		return o.history[i]
+	}
+	return nil
+}
+
+// again repeats boxes for listeners who missed them.
+func (r *Replica) again(now time.Time, o *outlet, prefixes []wire.Prefix) {
+	for _, prefix := range prefixes {
+		s := o.shared(prefix)
+		// A request that comes on the heels of a repeat was waiting for the channel during it.
+		if s == nil || s.repeats >= maxRepeats || s.repeats > 0 && now.Sub(s.leftAt) < 2*time.Second+r.media[o.id].Airtime(announceBytes) {
+			continue
+		}
+		o.missedAt = now
+		r.shareOn(o, s.id)
+	}
 }
 
 // listen replaces what a client waits for. Boxes that we hold go out again.
@@ -54,9 +84,6 @@ func (r *Replica) listen(now time.Time, c *client, body []byte) []byte {
 	for _, prefix := range prefixes {
 		c.listened[prefix] = true
 		if held, ok := r.Store.BoxByPrefix(prefix); ok {
-			if slices.Contains(o.recent[:], [4]byte(prefix[:])) {
-				o.missedAt = now
-			}
 			r.shareOn(o, held.ID)
 		}
 	}
@@ -117,7 +144,11 @@ func (r *Replica) shareOn(o *outlet, id pigeonhole.BoxID) {
 }
 
 func (o *outlet) beacon(r *Replica) wire.Broadcast {
-	return wire.Broadcast{Replica: [4]byte(r.address[:]), Position: wire.Position{Session: r.session, Seq: o.seq}, Recent: o.recent}
+	b := wire.Broadcast{Replica: [4]byte(r.address[:]), Position: wire.Position{Session: r.session, Seq: o.seq}}
+	for i, s := range o.history[:min(len(o.history), len(b.Recent))] {
+		b.Recent[i] = [4]byte(s.id[:])
+	}
+	return b
 }
 
 func (r *Replica) sendBroadcast(now time.Time, o *outlet, b wire.Broadcast, options reticulum.Options) {
@@ -149,9 +180,11 @@ func (r *Replica) broadcast(now time.Time, o *outlet) {
 
 func (r *Replica) broadcastBox(now time.Time, o *outlet, box pigeonhole.Box) {
 	b := o.beacon(r)
-	b.Seq++
-	copy(b.Recent[1:], o.recent[:])
-	b.Kind, b.Prefix, b.Recent[0] = wire.Notice, wire.PrefixOf(box.ID), [4]byte(box.ID[:])
+	b.Kind, b.Prefix = wire.Notice, wire.PrefixOf(box.ID)
+	if o.shared(b.Prefix) == nil {
+		copy(b.Recent[1:], b.Recent[:])
+		b.Seq, b.Recent[0] = b.Seq+1, [4]byte(box.ID[:])
+	}
 	if box.Size() <= wire.MaxSharedSize {
 		b.Kind, b.Body = wire.SharedBox, slices.Concat(box.Signature[:], box.Ciphertext)
 		if _, known := r.successors[b.Prefix]; known {
@@ -169,10 +202,13 @@ func (r *Replica) Left(now time.Time, tag uint64) {
 			continue
 		}
 		id := o.unsent[0]
-		copy(o.recent[1:], o.recent[:])
-		o.recent[0], o.seq = [4]byte(id[:]), o.seq+1
 		o.unsent, o.sending = o.unsent[1:], 0
-		o.beaconAt, o.beacons = now.Add(firstBeacon), 0
+		if s := o.shared(wire.PrefixOf(id)); s != nil {
+			s.leftAt, s.repeats = now, s.repeats+1
+		} else {
+			o.history = slices.Insert(o.history[:min(len(o.history), repeatable-1)], 0, &shared{id: id, leftAt: now})
+			o.seq, o.beaconAt, o.beacons = o.seq+1, now.Add(firstBeacon), 0
+		}
 		r.roll(o, wire.PrefixOf(id))
 		r.alarm.Soon()
 	}
