@@ -31,6 +31,14 @@ func (h host) Open(p settings.Port) port.Port {
 	switch {
 	case p.Kind == "rnode":
 		return port.RNode(p.Name, p.Address, p.Channel, h.events)
+	case p.Kind == settings.SporeFolder:
+		return port.Folder(p.Name, p.Address, ".spore", envelopeName, h.events)
+	case p.Kind == settings.SporeBagServer:
+		return port.HTTP(p.Name, p.Address, h.bagAPI(), h.events)
+	case p.Kind == settings.SporeBus && strings.HasPrefix(p.Address, "tcp://"):
+		return port.Dial(p.Name, "tcp", strings.TrimPrefix(p.Address, "tcp://"), port.KISS, h.events)
+	case p.Kind == settings.SporeBus, p.Kind == settings.SporeCable:
+		return port.Serial(p.Name, p.Address, p.Baud, h.events)
 	case strings.HasSuffix(p.Kind, "udp"):
 		return port.UDP(p.Name, p.Address, p.Forward, h.events)
 	case strings.HasSuffix(p.Kind, "-server"):

@@ -93,8 +93,7 @@ func (n *Node) Post(now time.Time, d Draft) error {
 
 // Sizes is the frames that a draft would put on an interface, first copies only. A frame that is
 // to be wrapped counts the Reticulum header. It is empty if the interface would not carry it.
-func (n *Node) Sizes(d Draft, i Interface) (sizes []int) {
-	const reticulumHeader = radioRawMTU - radioWrappedMTU
+func (n *Node) Sizes(d Draft, i Interface) []int {
 	size := envelope.SignedOverhead + len(outgoingText(d.Text))
 	encrypted := true
 	switch {
@@ -113,6 +112,12 @@ func (n *Node) Sizes(d Draft, i Interface) (sizes []int) {
 	if i.Callsign != "" && (encrypted || d.Mix) {
 		return nil
 	}
+	return n.onLink(i, size)
+}
+
+// onLink is the frames that carry an envelope of a size.
+func (n *Node) onLink(i Interface, size int) (sizes []int) {
+	const reticulumHeader = radioRawMTU - radioWrappedMTU
 	l := n.link(i.Name)
 	if l == nil {
 		l = newLink(i)

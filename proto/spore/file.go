@@ -91,10 +91,7 @@ func (n *Node) Share(now time.Time, d Draft, name string, data []byte) (File, er
 		return File{}, errors.New("a file cannot go through a mix or bear a stamp")
 	}
 	f := &sharedFile{Conversation: d.dest(), Name: file.SafeName(name), Until: now.Add(mailLife), Own: true}
-	root := file.Manifest{Name: f.Name, ChunkSize: radioFileChunk}
-	if len(n.links) > 0 && !n.hasRadio() {
-		root.ChunkSize = wiredFileChunk
-	}
+	root := file.Manifest{Name: f.Name, ChunkSize: n.chunkSize()}
 	seal.Fill(n.cfg.Random, root.FileID[:])
 	if err := n.sealFile(d, f, &root); err != nil {
 		return File{}, err
@@ -135,13 +132,12 @@ func (f *sharedFile) partMarks() custody.Marks {
 
 // sealFile gives a file a key and a header, unless it is for an open topic or the user chose clear.
 func (n *Node) sealFile(d Draft, f *sharedFile, root *file.Manifest) error {
-	t := n.keyedTopic(d)
-	if t == nil && (!d.direct() || d.Clear) {
+	if !n.seals(d) {
 		return nil
 	}
 	f.Key, root.Name = new(seal.RandomKey(n.cfg.Random)), sealedName
 	header := file.EncodeHeader(*f.Key, f.Name)
-	if t != nil {
+	if t := n.keyedTopic(d); t != nil {
 		root.Header = topickey.Encrypt(n.cfg.Random, t.key(), header)
 		return nil
 	}

@@ -12,38 +12,36 @@ import (
 	"go.bug.st/serial"
 )
 
-// serialLine reads through the serial library and writes through a second
-// descriptor, because nothing interrupts the library's Write when a device has
-// stopped taking bytes.
+// serialLine is set up by the serial library, and carries bytes on a second
+// descriptor that Go's poller watches. Nothing interrupts the library's Write when
+// a device has stopped taking bytes, and its blocking Read triples an idle node's CPU.
 type serialLine struct {
-	serial.Port
-	writer *os.File
+	*os.File
+	setup serial.Port
 }
 
-func (l serialLine) Write(data []byte) (int, error)     { return l.writer.Write(data) }
-func (l serialLine) SetWriteDeadline(t time.Time) error { return l.writer.SetWriteDeadline(t) }
-func (l serialLine) Close() error                       { return errors.Join(l.writer.Close(), l.Port.Close()) }
+func (l serialLine) Close() error { return errors.Join(l.File.Close(), l.setup.Close()) }
 
 // openSerial opens a device as 8N1. It leaves DTR and RTS as the system sets
 // them, both asserted: changing them resets an ESP32, and fails on a pty.
 func openSerial(device string, baud int) (line, error) {
-	writer, err := os.OpenFile(device, os.O_WRONLY|syscall.O_NOCTTY|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(device, os.O_RDWR|syscall.O_NOCTTY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, openError(device, err)
 	}
 	// The library's own exclusion does not hold against root.
-	if err := lock(writer); err != nil {
-		writer.Close()
+	if err := lock(file); err != nil {
+		file.Close()
 		return nil, openError(device, err)
 	}
-	reader, err := serial.Open(device, &serial.Mode{BaudRate: baud})
+	setup, err := serial.Open(device, &serial.Mode{BaudRate: baud})
 	if err != nil {
-		writer.Close()
+		file.Close()
 		return nil, openError(device, err)
 	}
-	l := serialLine{reader, writer}
+	l := serialLine{file, setup}
 	// What the device said while nobody listened is out of date.
-	if err := reader.ResetInputBuffer(); err != nil {
+	if err := setup.ResetInputBuffer(); err != nil {
 		_ = l.Close()
 		return nil, openError(device, err)
 	}

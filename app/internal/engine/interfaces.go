@@ -35,7 +35,9 @@ func (i *iface) isListener() bool {
 	return i.parent == nil && strings.HasSuffix(i.spec.Kind, "-server")
 }
 
-func (i *iface) carriesReticulum() bool { return !strings.HasPrefix(i.spec.Kind, "spore-") }
+func (i *iface) carriesReticulum() bool {
+	return !strings.HasPrefix(i.spec.Kind, "spore-") && i.spec.Callsign == ""
+}
 
 // openPorts makes the open ports match the settings, and leaves alone those that have not changed.
 func (e *Engine) openPorts(now time.Time) {

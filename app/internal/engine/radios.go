@@ -89,6 +89,7 @@ var scheduling = [...]struct {
 	reticulum.ClassControl: {radio.Control, causeUpkeep},
 	reticulum.ClassMessage: {radio.Message, causeMessages},
 	reticulum.ClassAnswer:  {radio.Answer, causeReplica},
+	reticulum.ClassAck:     {radio.Ack, causeReplica},
 	reticulum.ClassUpkeep:  {radio.Upkeep, causeUpkeep},
 	reticulum.ClassBeacon:  {radio.Beacon, causeBeacons},
 	reticulum.ClassRelay:   {radio.Relay, causeRelaying},
@@ -240,7 +241,7 @@ func (e *Engine) replicaRadio() *radioState {
 		return nil
 	}
 	for _, i := range e.interfaces {
-		if i.radio != nil {
+		if i.radio != nil && i.carriesReticulum() {
 			return i.radio
 		}
 	}

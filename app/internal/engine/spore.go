@@ -1,42 +1,136 @@
 package engine
 
 import (
+	"io"
+	"math/rand/v2"
 	"time"
 
 	"roost/app/api"
-	"roost/proto/reticulum"
+	"roost/proto/spore"
 	"roost/store"
 )
 
-// sporeTicket marks the tickets in a radio's queue that are SPORE's.
-const sporeTicket = 1 << 63
+// sporeSide joins the SPORE node to the engine: its links, and its topics and direct mail as conversations.
+type sporeSide struct {
+	*Engine
+	node    *spore.Node
+	records store.Spore
+	dice    *rand.Rand
+	ownName string
 
-// sporeSide joins the SPORE node to the engine.
-type sporeSide struct{ e *Engine }
+	links   []*sporeLink
+	byName  map[string]*sporeLink
+	relayed uint64
 
-var errNoSpore = refuse("topics and direct mail are not available yet")
+	ignored       map[spore.Address]bool // blocked peers, and the public room if it is not followed
+	directory     sporeDirectory
+	fetches       map[spore.ID]spore.File // the last word of each that is under way
+	free          []spore.ID              // files to fetch unasked
+	strangerBytes int                     // added to the history since it was last trimmed
+}
 
-func (e *Engine) loadSpore(time.Time, *protocols) (*sporeSide, error) { return &sporeSide{e}, nil }
+// kindIgnored is the engine's own kind of record. The key is an address.
+const kindIgnored = "ignored"
 
-func (*sporeSide) Wake() time.Time                                         { return time.Time{} }
-func (*sporeSide) Tick(time.Time)                                          {}
-func (*sporeSide) up(time.Time, *iface)                                    {}
-func (*sporeSide) down(time.Time, *iface)                                  {}
-func (*sporeSide) receive(time.Time, *iface, []byte, *packet) bool         { return false }
-func (*sporeSide) handle(time.Time, reticulum.Event)                       {}
-func (*sporeSide) route(time.Time) bool                                    { return false }
-func (*sporeSide) left(time.Time, uint64, bool)                            {}
-func (*sporeSide) address() string                                         { return "" }
-func (*sporeSide) renamed(string)                                          {}
-func (*sporeSide) count(map[string]uint64)                                 {}
-func (*sporeSide) peers(time.Time) []api.Peer                              { return nil }
-func (*sporeSide) changePeer(time.Time, api.PeerChange) (bool, error)      { return false, nil }
-func (*sporeSide) resolve(string) (string, error)                          { return "", errNoSpore }
-func (*sporeSide) describe(time.Time, *api.Conversation)                   {}
-func (*sporeSide) dress(time.Time, string, []store.Message, []api.Message) {}
-func (*sporeSide) send(time.Time, api.Outgoing) (int64, error)             { return 0, errNoSpore }
-func (*sporeSide) estimate(time.Time, api.Outgoing) api.Quote              { return api.Quote{} }
-func (*sporeSide) retry(time.Time, string, store.Message) error            { return errNoSpore }
-func (*sporeSide) cancel(time.Time, string, store.Message) error           { return errNoSpore }
-func (*sporeSide) file(store.Message) ([]byte, error)                      { return nil, errNoSpore }
-func (*sporeSide) cleared(string)                                          {}
+func (e *Engine) loadSpore(now time.Time, p *protocols) (*sporeSide, error) {
+	var seed [32]byte
+	if _, err := io.ReadFull(e.Rand, seed[:]); err != nil {
+		return nil, err
+	}
+	s := &sporeSide{
+		Engine: e, records: store.Spore{DB: e.DB}, dice: rand.New(rand.NewChaCha8(seed)), ownName: p.nameOr(e.settings.Name),
+		byName: map[string]*sporeLink{}, ignored: map[spore.Address]bool{}, fetches: map[spore.ID]spore.File{}, strangerBytes: trimEvery,
+	}
+	s.records.Records(kindIgnored, func(key string, _ []byte) {
+		var address spore.Address
+		copy(address[:], key)
+		s.ignored[address] = true
+	})
+	tuning := e.settings.Spore
+	var err error
+	s.node, err = spore.Load(now, spore.Config{
+		Name: s.ownName, Store: s.records, Random: e.Rand, Wall: e.Host.Wall, Offload: e.offload,
+		Mix: tuning.Mix, StoreBytes: tuning.MaxStoreMB << 20, OfflineWindow: time.Duration(tuning.OfflineDays) * 24 * time.Hour,
+	})
+	if err != nil {
+		return nil, err
+	}
+	p.net.ListenPlain(sporeMesh)
+	s.takeEvents()
+	return s, nil
+}
+
+func (s *sporeSide) Wake() time.Time {
+	at := s.node.Wake()
+	for _, l := range s.links {
+		if l.radio == nil && len(l.waiting) > 0 && l.freeAt.Before(at) {
+			at = l.freeAt
+		}
+	}
+	return at
+}
+
+func (s *sporeSide) Tick(now time.Time) { s.node.Tick(now) }
+
+func (s *sporeSide) address() string { return s.node.Address().String() }
+
+// renamed is announced from the next route.
+func (s *sporeSide) renamed(name string) {
+	if name != s.ownName {
+		s.ownName, s.directory = name, sporeDirectory{}
+	}
+}
+
+func (s *sporeSide) ignore(address spore.Address, ignored bool) {
+	if s.ignored[address] == ignored {
+		return
+	}
+	if s.ignored[address] = ignored; ignored {
+		s.records.PutRecord(kindIgnored, string(address[:]), nil)
+	} else {
+		s.records.DeleteRecord(kindIgnored, string(address[:]))
+	}
+}
+
+var sporeStates = [...]string{
+	spore.Queued: api.Queued, spore.Transmitted: api.Sent, spore.Relayed: api.Stored, spore.Acknowledged: api.Read, spore.Failed: api.Failed,
+}
+
+// takeEvents writes what the node has to tell into the history, in the turn in which it happened.
+func (s *sporeSide) takeEvents() (any bool) {
+	for _, event := range s.node.Events() {
+		any = true
+		switch event := event.(type) {
+		case spore.Message:
+			s.keep(event)
+		case spore.Progress:
+			s.DB.SetMessageState(event.Tag, sporeStates[event.State], event.Note)
+		case spore.File:
+			s.fetched(event)
+		}
+	}
+	return any
+}
+
+// sporeDrops words the counts of envelopes that were not taken.
+func sporeDrops(c spore.Counters) [5]sporeDrop {
+	return [...]sporeDrop{
+		{"duplicate", c.Duplicate}, {"malformed", c.Malformed}, {"forged", c.Forged}, {"expired", c.Expired}, {"over quota", c.OverQuota},
+	}
+}
+
+type sporeDrop struct {
+	reason string
+	count  int
+}
+
+func (s *sporeSide) count(totals map[string]uint64) {
+	c := s.node.Counters()
+	totals["relayed"] += s.relayed
+	drops := sporeDrops(c)
+	for _, d := range append(drops[:], sporeDrop{"unreadable", c.Unreadable}, sporeDrop{"damped", c.Damped}, sporeDrop{"shed", c.Shed}) {
+		if d.count > 0 {
+			totals["dropped: spore "+d.reason] = uint64(d.count)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"roost/proto/reticulum"
 	"roost/radio"
@@ -20,6 +21,9 @@ type Port struct {
 	Address string // a device or HOST:PORT
 	Forward string
 	KISS    bool
+	Baud    int // of a plain serial line
+	// Callsign turns on ham mode.
+	Callsign string
 
 	Reticulum  reticulum.Interface // without its airtime
 	Channel    radio.Channel       // of an RNode
@@ -57,7 +61,7 @@ func (i Interface) port(name, prefix string) Port {
 	}}
 	switch {
 	case i.Kind == "rnode":
-		p.Address, p.RelayShare = i.Port, i.RelayShare/100
+		p.Address, p.RelayShare, p.Callsign = i.Port, i.RelayShare/100, strings.ToUpper(i.Callsign)
 		p.Channel, p.Problem = i.channel(prefix)
 	case i.Kind == "rnsd" && i.Address == "":
 		p.Address = "@rns/default"

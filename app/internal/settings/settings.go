@@ -45,6 +45,7 @@ type Radio struct {
 	TxPower    *int     `toml:"txpower,omitempty" help:"transmit power in dBm"`
 	Duty       *float64 `toml:"duty,omitempty" help:"duty limit in per cent; only custom can raise it"`
 	RelayShare float64  `toml:"relay_share,omitempty" help:"per cent of the permitted airtime for relaying; 10 by default"`
+	Callsign   string  `toml:"callsign,omitempty" help:"your amateur callsign; turns on ham mode: SPORE in clear only, and no Reticulum"`
 	Network
 }
 
@@ -141,7 +142,7 @@ func (r Radio) check(prefix string) error {
 	case !(r.RelayShare >= 0 && r.RelayShare <= 100):
 		return invalid(prefix+"relay_share", r.RelayShare, "use up to 100 per cent")
 	}
-	return nil
+	return checkCallsign(prefix+"callsign", r.Callsign)
 }
 
 func (i Interface) check(name string) error {

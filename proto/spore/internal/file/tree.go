@@ -158,3 +158,22 @@ func (r *reader) chunk(p []byte) bool {
 	r.data = append(r.data, body...)
 	return true
 }
+
+// Sizes is the lengths of the payloads that Build would make of root.Length bytes, the root's first.
+// The chunks count as sealed if root has a header.
+func Sizes(root Manifest) []int {
+	const idSize = len(envelope.ID{})
+	size, count := int(root.ChunkSize), int(root.Chunks())
+	sizes := make([]int, 1, 1+count)
+	for i := range count {
+		sizes = append(sizes, chunkHeaderSize+min(size, int(root.Length)-i*size)+min(len(root.Header), chacha20poly1305.Overhead))
+	}
+	for fanout := size / idSize; count > fanout && root.Depth < maxDepth; root.Depth++ {
+		for left := count; left > 0; left -= fanout {
+			sizes = append(sizes, len(Manifest{Depth: root.Depth}.Encode())+idSize*min(left, fanout))
+		}
+		count = (count + fanout - 1) / fanout
+	}
+	sizes[0] = len(root.Encode()) + idSize*count
+	return sizes
+}
