@@ -1,0 +1,217 @@
+package sim
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"roost/app/api"
+	"roost/store"
+)
+
+const week = 7 * 24 * time.Hour
+
+// notices is what roost itself has written into "ridge".
+func (n *node) notices() string {
+	var all []string
+	for _, m := range n.history("ridge", 0) {
+		if m.State == api.Notice {
+			all = append(all, m.Text)
+		}
+	}
+	return strings.Join(all, "\n")
+}
+
+func (n *node) gaps() (count int) {
+	for _, m := range n.history("ridge", 0) {
+		if m.State == api.Gap {
+			count++
+		}
+	}
+	return count
+}
+
+// everyoneHears has each member write, and waits until all the others have it.
+func (w world) everyoneHears(word string, members ...*node) {
+	w.t.Helper()
+	for _, n := range members {
+		w.check(n.say("ridge", word+" "+n.name))
+		w.hears(10*time.Minute, word+" "+n.name, members...)
+	}
+}
+
+func TestTwoMembersAnswerOneVoucher(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	w.node("hub", hubReplica)
+	members := w.group(toHub, "ada", "bo")
+	cy := w.node("cy", toHub)
+	voucher := api.Voucher{Group: "ridge", Voucher: call(w, cy, api.JoinGroup, api.Name{Name: "ridge"}).Voucher}
+	for _, n := range members {
+		call(w, n, api.AddMember, voucher)
+	}
+	w.run(time.Minute)
+	if both := members[0].notices() + members[1].notices(); strings.Count(both, "someone else has answered") != 1 {
+		t.Errorf("exactly one should be told that it came second:\n%s", both)
+	}
+	w.everyoneHears("from", members[0], members[1], cy)
+	if a, b := members[0].members("ridge"), members[1].members("ridge"); a != 3 || b != 3 {
+		t.Errorf("they count %d and %d members", a, b)
+	}
+}
+
+func TestTwoMembersAnswerOneVoucherAcrossAPartition(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	north := w.node("north", hubReplica)
+	south := w.node("south", keys{"replica": "true", "listen": "south:4242", "connect": "hub:4242"})
+	ada, bo, cy := w.node("ada", toHub), w.node("bo", keys{"connect": "south:4242"}), w.node("cy", toHub)
+	w.check(w.found("ridge", ada, bo))
+	voucher := api.Voucher{Group: "ridge", Voucher: call(w, cy, api.JoinGroup, api.Name{Name: "ridge"}).Voucher}
+	w.run(time.Minute)
+	w.setReaches(north, south, false)
+	call(w, ada, api.AddMember, voucher)
+	call(w, bo, api.AddMember, voucher)
+	w.run(10 * time.Minute)
+	w.setReaches(north, south, true)
+	w.run(15 * time.Minute)
+	w.everyoneHears("from", cy, ada, bo)
+}
+
+func TestAVoucherUsedTwice(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	w.node("hub", hubReplica)
+	members := w.group(toHub, "ada", "bo", "cy")
+	used := api.Voucher{Group: "ridge", Voucher: call(w, members[2], api.Joins, api.None{})[0].Voucher}
+	if join := call(w, members[0], api.AddMember, used); join.State != "done" {
+		t.Errorf("adding it again gives %+v", join)
+	}
+	call(w, members[1], api.AddMember, used)
+	w.run(time.Minute)
+	if notices := members[1].notices(); !strings.Contains(notices, "cy has already been added") {
+		t.Errorf("bo was told:\n%s", notices)
+	}
+	w.everyoneHears("from", members...)
+}
+
+func TestAWithdrawnVoucherLetsNobodyIn(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	w.node("hub", hubReplica)
+	ada, bo := w.group(toHub, "ada")[0], w.node("bo", toHub)
+	voucher := call(w, bo, api.JoinGroup, api.Name{Name: "ridge"}).Voucher
+	w.run(time.Minute)
+	call(w, bo, api.Withdraw, api.Voucher{Group: "ridge"})
+	w.run(time.Minute)
+	call(w, ada, api.AddMember, api.Voucher{Group: "ridge", Voucher: voucher})
+	w.run(time.Minute)
+	if ada.members("ridge") != 1 || !strings.Contains(ada.notices(), "withdrew") || len(call(w, bo, api.Groups, api.None{})) != 0 {
+		t.Errorf("%s\n%s", ada.notices(), w.describe())
+	}
+}
+
+func TestLeavingAndRemoving(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	w.node("hub", hubReplica)
+	members := w.group(toHub, "ada", "bo", "cy")
+	ada, bo, cy := members[0], members[1], members[2]
+	call(w, ada, api.RemoveMember, api.Person{Group: "ridge", Member: "CY"})
+	w.check(errors.Join(cy.say("ridge", "from cy"), ada.say("ridge", "from ada")))
+	w.hears(time.Minute, "from ada", bo, cy)
+	w.hears(time.Minute, "from cy", bo)
+	if slices.Contains(ada.texts("ridge"), "from cy") || !strings.Contains(ada.notices(), "they can still read") {
+		t.Errorf("ada has %q and was told:\n%s", ada.texts("ridge"), ada.notices())
+	}
+	call(w, bo, api.LeaveGroup, api.Name{Name: "ridge"})
+	w.restart(bo)
+	if left := call(w, bo, api.Conversations, api.None{}); slices.ContainsFunc(left, func(c api.Conversation) bool { return c.Kind == "group" }) {
+		t.Errorf("bo still has %+v", left)
+	}
+	dee := w.node("dee", toHub)
+	w.check(ada.invite("ridge", dee))
+	w.await(time.Minute, "dee is in", func() bool { return dee.members("ridge") > 0 })
+	w.everyoneHears("later from", ada, dee)
+}
+
+// restore replaces a node's database with a backup.
+func (w world) restore(n *node, path string) {
+	w.t.Helper()
+	n.cutPower()
+	w.check(n.db.Close())
+	var err error
+	n.db, err = store.Open(path, store.Options{})
+	w.check(errors.Join(err, n.start()))
+}
+
+func TestARestoredBackupCatchesUpWithItself(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	hub := w.node("hub", hubReplica)
+	members := w.group(toHub, "ada", "bo")
+	ada, bo, path := members[0], members[1], filepath.Join(t.TempDir(), "backup.db")
+	w.setReaches(ada, hub, false)
+	w.check(errors.Join(ada.say("ridge", "one"), ada.say("ridge", "two")))
+	call(w, ada, api.Backup, api.Path{Path: path})
+	w.setReaches(ada, hub, true)
+	w.check(bo.say("ridge", "meanwhile"))
+	w.hears(time.Minute, "meanwhile", ada)
+	w.check(ada.say("ridge", "three"))
+	w.hears(time.Minute, "three", bo)
+	w.restore(ada, path)
+	w.check(ada.say("ridge", "four"))
+	w.hears(time.Minute, "four", bo)
+	w.run(time.Minute)
+	for _, n := range members {
+		if got := slices.Sorted(slices.Values(n.texts("ridge"))); !slices.Equal(got, []string{"four", "meanwhile", "one", "three", "two"}) {
+			t.Errorf("%s has %q", n.name, got)
+		}
+	}
+	if !strings.Contains(ada.notices(), "restoring a backup") {
+		t.Errorf("ada was told:\n%s", ada.notices())
+	}
+}
+
+func TestSweptBoxesAreRewrittenForAnAbsentMember(t *testing.T) {
+	for _, medium := range []int{0, 3} {
+		w := newWorld(t, 1, 0)
+		w.node("hub", media[medium].replica)
+		members := w.group(media[medium].member, "ada", "bo")
+		w.check(members[1].stop())
+		w.check(members[0].say("ridge", "while you were away"))
+		w.run(3 * week)
+		w.check(members[1].start())
+		w.hears(5*time.Minute, "while you were away", members[1])
+	}
+}
+
+func TestAScanStepsPastLostBoxes(t *testing.T) {
+	for _, medium := range []int{0, 3} {
+		w := newWorld(t, 1, 0)
+		hub := w.node("hub", media[medium].replica)
+		members := w.group(media[medium].member.with(keys{"pigeonhole.receipts": "prompt"}), "ada", "bo", "cy")
+		ada, bo, cy := members[0], members[1], members[2]
+		w.everyoneHears("hello from", members...)
+		w.run(10 * time.Minute)
+		w.check(cy.stop())
+		w.check(ada.say("ridge", "lost"))
+		w.hears(time.Minute, "lost", bo)
+		w.run(10 * time.Minute)
+		w.check(hub.stop())
+		w.node("a hub with an empty disk", media[medium].replica)
+		w.run(2 * time.Hour)
+		w.everyoneHears("found", ada, bo)
+		w.check(cy.start())
+		w.await(2*time.Hour, "a scan is offered", func() bool { return strings.Contains(call(w, cy, api.Groups, api.None{})[0].Hint, "scan") })
+		call(w, cy, api.ScanGroup, api.Name{Name: "ridge"})
+		w.hears(30*time.Minute, "found ada", cy)
+		w.hears(30*time.Minute, "found bo", cy)
+		if slices.Contains(cy.texts("ridge"), "lost") || cy.gaps() == 0 {
+			t.Errorf("cy has %q and %d gaps", cy.texts("ridge"), cy.gaps())
+		}
+		w.everyoneHears("again from", members...)
+		// The author writes it again in a later epoch, and it takes the gap's place.
+		w.hears(2*week, "lost", cy)
+		if texts := cy.texts("ridge"); slices.Index(texts, "lost") > slices.Index(texts, "found ada") {
+			t.Errorf("cy has %q", texts)
+		}
+	}
+}
