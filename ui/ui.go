@@ -4,6 +4,7 @@ package ui
 import (
 	"context"
 	"errors"
+	"net"
 	"os"
 	"os/signal"
 	"sync"
@@ -47,7 +48,7 @@ func Run(ctx context.Context, conn api.Conn, o Options) error {
 	defer term.Close()
 
 	model := screen.New(session.Host{
-		Conn: conn, Attached: o.Attached, Plan: o.Plan, User: os.Getenv("USER"), Now: time.Now, Emit: term.Emit,
+		Conn: conn, Attached: o.Attached, Plan: o.Plan, User: os.Getenv("USER"), Machine: machine(), Now: time.Now, Emit: term.Emit,
 		Timer: func(d time.Duration, msg tea.Msg) tea.Cmd {
 			return tea.Tick(d, func(time.Time) tea.Msg { return msg })
 		},
@@ -77,6 +78,17 @@ func Run(ctx context.Context, conn api.Conn, o Options) error {
 	case <-time.After(finishWait):
 		return errors.Join(err, errors.New("the node did not answer, so the last draft may not be stored"))
 	}
+}
+
+// machine returns the address by which others most likely reach this machine.
+func machine() string {
+	addresses, _ := net.InterfaceAddrs() // without them the user is left to fill it in
+	for _, a := range addresses {
+		if network, ok := a.(*net.IPNet); ok && network.IP.To4() != nil && network.IP.IsGlobalUnicast() {
+			return network.IP.String()
+		}
+	}
+	return "THIS-MACHINE"
 }
 
 // forward tells the program of the window's size and the node's changes, and

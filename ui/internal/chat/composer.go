@@ -30,6 +30,7 @@ type composer struct {
 	stash     string   // the draft from before they did
 	choices   []string // what Tab is cycling through
 	choice    int
+	lent      string // our own voucher, if it was put here to be sent
 }
 
 type draft struct {
@@ -64,7 +65,7 @@ func (p *Pane) composerKeys() []session.Key {
 		{Name: "ctrl+j", Label: text.If(typing, "new line"), Help: "new line (also Alt-Enter)", Do: newLine},
 		{Name: "alt+enter", Do: newLine},
 		{Name: "tab", Help: "complete a name or a command; with none to complete, next pane"},
-		{Name: "esc", Label: "1-7 jump", Help: "leave the composer: 1-7 then choose a pane, and ↑↓ a message", Do: p.browse},
+		{Name: "esc", Label: text.If(!typing && len(p.history.messages) > 0, "select"), Help: "leave the composer: 1-7 then choose a pane, and ↑↓ a message", Do: p.browse},
 		{Name: "↑↓", Help: "what you entered before"},
 		{Name: "ctrl+w", Help: "cut a word; Ctrl-U cuts to the start, Ctrl-K to the line's end"},
 		{Name: "ctrl+y", Help: "put back what was cut"},
@@ -177,35 +178,39 @@ func cost(q api.Quote, roomy bool) text.Line {
 	}
 	air := text.If(q.AirtimeS > 0, fmt.Sprintf("%.1f s", max(q.AirtimeS, 0.1))+text.If(roomy, " on air"))
 	leaves := text.If(roomy, "leaves ")
-	if q.WaitS >= 1 {
+	if q.WaitS >= 1 && q.Problem == "" {
 		return text.In(look.Warning, text.Dots(size, air, leaves+"in "+text.Wait(q.WaitS)))
 	}
 	return text.Plain(text.Dots(size, air, text.If(q.Problem == "", leaves+"now")))
 }
 
 func (p *Pane) submit() {
-	d := p.draft()
-	typed, message := d.Value(), p.outgoing()
-	line, isCommand := p.commandLine()
-	if !isCommand && message == "" {
-		return
+	message := p.outgoing()
+	send := func() {
+		if p.target == "" {
+			p.s.Refuse("There is nobody to send that to yet. Create or join a group first.")
+			return
+		}
+		p.Send(api.Outgoing{Target: p.target, Text: message})
 	}
+	if line, isCommand := p.commandLine(); isCommand {
+		p.enter(func() { p.s.Execute(line) })
+	} else if message != "" && !p.askUse(message, send) {
+		p.enter(send)
+	}
+}
+
+// enter empties the composer for an action, and fills it again if that is refused.
+func (p *Pane) enter(action func()) {
+	d := p.draft()
+	typed := d.Value()
 	if len(p.recall) == 0 || p.recall[len(p.recall)-1] != typed {
 		p.recall = append(p.recall[max(0, len(p.recall)-maxRecall):], typed)
 	}
 	p.recalled = 0
 	d.Set("")
 	p.edited()
-	p.s.Attempt(func() {
-		switch {
-		case isCommand:
-			p.s.Execute(line)
-		case p.target == "":
-			p.s.Refuse("There is nobody to send that to yet. Tab goes to Join, where you can create or join a group.")
-		default:
-			p.Send(api.Outgoing{Target: p.target, Text: message})
-		}
-	}, func() {
+	p.s.Attempt(action, func() {
 		d.Set(typed + text.If(d.Value() != "", "\n") + d.Value())
 		p.edited()
 	})

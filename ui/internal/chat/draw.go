@@ -126,7 +126,7 @@ func (p *Pane) drawConversation(width, height int, alone bool) text.Block {
 		box.Title = widget.Title(p.target, text.If(alone && elsewhere, "Ctrl-N: unread"), c.Detail,
 			text.If(c.Kind == "group", replicaWords(p.s.Status.Replica)), text.If(c.Muted, "muted"))
 	}
-	below := p.drawAdvice(c, w)
+	below := p.drawAdvice(c, w, (h+1)/2)
 	below = below[:min(len(below), (h+1)/2)]
 	room := h - len(below)
 	content := text.Block{Lines: p.history.draw(w, room)}
@@ -143,54 +143,4 @@ func (p *Pane) drawConversation(width, height int, alone bool) text.Block {
 	content = content.Fit(w, room)
 	content.Add(below...)
 	return box.Draw(content, width, height)
-}
-
-// drawAdvice is what stands between the history and the composer: the ways to
-// finish a command, or why the conversation is stuck.
-func (p *Pane) drawAdvice(c api.Conversation, width int) []text.Line {
-	if line, isCommand := p.commandLine(); isCommand && !p.browsing {
-		suggestions := p.s.Suggest(line)
-		if len(suggestions) == 0 {
-			return nil
-		}
-		lines := []text.Line{text.Repeat(look.Faint, "─", width)}
-		labelWidth := 0
-		for _, s := range suggestions {
-			labelWidth = max(labelWidth, min(text.Width(s.Label), width/3))
-		}
-		for _, s := range suggestions {
-			label := text.In(look.Accent, " "+s.Label)
-			label = label.Fit(max(label.Width(), labelWidth+1) + 2)
-			if len(suggestions) == 1 && label.Width()+text.Width(s.Help) > width {
-				return slices.Concat(lines, []text.Line{label}, text.Hanging(text.Space(1), look.Plain, s.Help, width))
-			}
-			lines = append(lines, text.Join(label, text.Plain(s.Help)))
-		}
-		return lines
-	}
-	problem := c.Hint
-	if p.quote != nil && p.quote.Problem != "" {
-		problem = p.quote.Problem
-	}
-	if problem == "" {
-		return nil
-	}
-	return text.Hanging(text.In(look.Warning, " ! "), look.Warning, problem, width)
-}
-
-func (p *Pane) drawEmpty(c api.Conversation, width int) []text.Line {
-	switch {
-	case !p.loaded || p.target != "" && !p.history.loaded:
-		return nil
-	case p.target == "":
-		return widget.Advice("No conversations yet.", "\nTab goes to Join, to create a group or join one.\n"+
-			"/topic follow NAME reads and posts to an open topic.\n/invite makes a link for direct mail.\n/setup changes how you connect.", width)
-	case p.history.problem != "":
-		return widget.Advice("This conversation cannot be opened.", p.history.problem, width)
-	case c.Kind == "group" && p.group().State == "joining":
-		return widget.Advice("You are not in yet.", "Give your voucher to a member. Tab goes to Join, which shows it.", width)
-	case c.Kind == "group" && p.group().Members == 1:
-		return widget.Advice("Only you are here.", "Write below, or press Tab for Join and add someone by their voucher.", width)
-	}
-	return widget.Advice("No messages yet.", "Write the first below.", width)
 }

@@ -88,10 +88,6 @@ func (p *Pane) inspect() {
 	offer(theirs && m.Key != "" && p.group().Name != "", "n", "petname", "group petname", p.target, m.Key)
 	offer(theirs && m.Key != "" && p.group().Name == "", "n", "petname", "peer petname", m.Key)
 	offer(theirs && HoldsVoucher(m.Text), "a", "add to a group", "group add", "", m.Text)
+	offer(theirs && HoldsInvite(m.Text), "i", "accept the invite", "accept", m.Text)
 	dialog.Show(p.s, "Message", dialog.Facts(facts...), keys...)
-}
-
-// HoldsVoucher guesses, for offering a key; the node decides what is one.
-func HoldsVoucher(s string) bool {
-	return slices.ContainsFunc(strings.Fields(s), func(word string) bool { return len(word) >= 43 && strings.Contains(word, "=") })
 }

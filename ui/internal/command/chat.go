@@ -19,7 +19,7 @@ func (t *Table) chatCommands() []command {
 		{"open", []param{target}, "open a group, #topic or @peer", func(a []string) { t.open(a[0]) }},
 		{"send", []param{target, {name: "TEXT", ask: "What do you want to say?"}}, "send a message to any conversation", func(a []string) {
 			t.chat.Send(api.Outgoing{Target: a[0], Text: a[1]})
-			if _, ok := t.s.Conversation(a[0]); ok {
+			if t.isListed(a[0]) {
 				t.chat.Open(a[0])
 			}
 		}},
@@ -63,7 +63,7 @@ func (t *Table) here(run func(target string, args []string)) func([]string) {
 }
 
 func (t *Table) open(target string) {
-	if _, ok := t.s.Conversation(target); ok {
+	if t.isListed(target) {
 		t.chat.Open(target)
 		return
 	}

@@ -53,12 +53,40 @@ func (t *Table) groupCommands() []command {
 
 func petname(typed string) string { return text.If(typed != "-", typed) }
 
+// createGroup first offers to host a replica if none is known, since the group could not talk.
 func (t *Table) createGroup(name string) {
-	session.Call(t.s, api.CreateGroup, api.Name{Name: name}, func(g api.Group) { t.chat.Open(g.Name) })
+	create := func() {
+		session.Call(t.s, api.CreateGroup, api.Name{Name: name}, func(g api.Group) { t.chat.Open(g.Name) })
+	}
+	session.Call(t.s, api.GetStatus, api.None{}, func(status api.Status) {
+		if status.Replica != nil || status.ServesReplica != nil {
+			create()
+			return
+		}
+		dialog.Choose(t.s, dialog.Menu{
+			Title:    "No replica has been heard",
+			Question: "A group needs one node, its replica, that keeps the sealed messages until each member fetches them.",
+			Items: []dialog.Item{
+				{Label: "Host the replica here", Help: "The others can fetch messages while this node runs.", Do: func() { t.s.Configure(settings{"replica": "true"}, create) }},
+				{Label: "Wait for someone else's", Help: "What you write stays on this disk until one is heard.", Do: create},
+			},
+		})
+	})
 }
 
 func (t *Table) joinGroup(name string) {
-	session.Call(t.s, api.JoinGroup, api.Name{Name: name}, func(api.Join) { t.s.Show(session.Join) })
+	if strings.HasPrefix(name, "#") { // as on IRC
+		t.Run("topic follow", name)
+		return
+	}
+	making := session.Notice{Text: "Making your voucher…"}
+	t.s.Notice = making
+	session.Call(t.s, api.JoinGroup, api.Name{Name: name}, func(api.Join) {
+		if t.s.Notice == making {
+			t.s.Notice = session.Notice{}
+		}
+		t.s.Show(session.Join)
+	})
 }
 
 func (t *Table) leave(group api.Name) {
@@ -125,7 +153,7 @@ func (t *Table) insertVoucher(j api.Join, joins []api.Join) {
 		}
 		item := dialog.Item{Label: c.Target, Detail: c.Detail, Do: func() {
 			t.chat.Open(c.Target)
-			t.chat.Paste(j.Voucher)
+			t.chat.Lend(j.Voucher)
 			t.s.Say("Your voucher for " + j.Group + " is in the composer. Enter sends it.")
 		}}
 		if c.Target == t.chat.Target() && t.s.Pane == session.Chat {

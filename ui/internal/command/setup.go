@@ -23,6 +23,7 @@ type settings = map[string]string
 
 // Welcome starts the set-up of a new node.
 func (t *Table) Welcome() {
+	t.s.Welcoming = true
 	(&setup{Table: t, first: true, name: t.s.User}).askName()
 }
 
@@ -30,7 +31,7 @@ func (u *setup) title(step int) string {
 	if !u.first {
 		return "Set up"
 	}
-	return fmt.Sprintf("Welcome to roost · step %d of 3", step)
+	return fmt.Sprintf("Welcome · step %d of 3", step)
 }
 
 func (u *setup) askName() {
@@ -47,7 +48,7 @@ func (u *setup) network() {
 		detected, other := u.radios(devices, nil, u.network)
 		menu := dialog.Menu{Title: u.title(2), Question: "How will you reach the others?", Items: append(detected,
 			dialog.Item{Label: "Connect to a TCP address", Help: "Someone else hosts the replica, or runs a Reticulum hub, and has given you its address.", Do: func() {
-				u.address("connect", "Connect to which HOST:PORT?", "", nil, u.network)
+				u.address("connect", "Connect to which HOST:PORT? For example 192.168.1.20:4242.", "", nil, u.network)
 			}},
 			dialog.Item{Label: "Host the replica here", Help: "A group needs one node that keeps its sealed messages until each member fetches them. Choose this if you are the first.",
 				Do: func() { u.host(devices) }},
@@ -93,7 +94,7 @@ func (u *setup) region(port string, with settings, back func()) {
 		var items []dialog.Item
 		for _, r := range regions {
 			set := settings{"radio.port": port, "radio.region": r.Name}
-			items = append(items, dialog.Item{Label: r.Name, Detail: r.Description, Help: r.Description, Do: func() {
+			items = append(items, dialog.Item{Label: r.Name, Detail: r.Description, Do: func() {
 				if r.Name != "custom" {
 					u.apply(with, set)
 					return
@@ -144,9 +145,7 @@ func (u *setup) group(hosting bool) {
 		Do: named("What is the group called? The name is for your own list.", u.joinGroup)}
 	items := []dialog.Item{create, join}
 	if !hosting {
-		items = []dialog.Item{join, create, {Label: "Create a group and host its replica", Help: "Choose this if nobody else hosts one.", Do: func() {
-			u.s.Configure(settings{"replica": "true"}, create.Do)
-		}}}
+		items = []dialog.Item{join, create}
 	}
 	items = append(items, dialog.Item{Label: "Follow a topic", Help: "Open posts that spread from node to node, with no replica and no voucher.",
 		Do: named("Follow which topic?", func(name string) { u.Run("topic follow", name) })})

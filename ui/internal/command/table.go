@@ -21,6 +21,17 @@ type command struct {
 	run    func(args []string) // one for each param; an optional one may be empty
 }
 
+// short are the commands that their second word alone also runs.
+var short = []string{"group create", "group join", "group add", "group members", "group leave", "topic follow", "topic unfollow"}
+
+// names returns the ways to type a command.
+func (c command) names() []string {
+	if _, second, _ := strings.Cut(c.name, " "); slices.Contains(short, c.name) {
+		return []string{c.name, second}
+	}
+	return []string{c.name}
+}
+
 // param is an argument. The last one takes the rest of the line.
 type param struct {
 	name string
@@ -89,7 +100,7 @@ func (t *Table) find(line string) (command, string, bool) {
 	second, afterSecond := word(afterFirst)
 	for _, c := range t.commands {
 		switch {
-		case strings.EqualFold(c.name, first):
+		case slices.Contains(c.names(), strings.ToLower(first)):
 			return c, afterFirst, true
 		case strings.EqualFold(c.name, first+" "+second):
 			return c, afterSecond, true
@@ -116,6 +127,8 @@ func (t *Table) Execute(line string) {
 	switch near := t.starting(line); {
 	case ok && len(c.params) == 0 && strings.TrimSpace(rest) != "":
 		t.s.Refuse("/" + c.name + " takes no arguments.")
+	case c.name == "group add" && chat.HoldsVoucher(rest) && !t.isListed(c.split(rest)[0]):
+		t.gather(c, []string{"", rest}, false)
 	case ok:
 		t.gather(c, c.split(rest), false)
 	case len(near) > 0:
@@ -125,6 +138,11 @@ func (t *Table) Execute(line string) {
 		t.s.Refuse("There is no such command as /" + text.Head(first, 30) + text.If(len(t.starting(first+" ")) > 0, " with that second word") +
 			". Ctrl-K lists them; start with // to send a slash.")
 	}
+}
+
+func (t *Table) isListed(target string) bool {
+	_, ok := t.s.Conversation(target)
+	return ok
 }
 
 // Run implements [session.Commands].
@@ -180,7 +198,9 @@ func (t *Table) gather(c command, args []string, confirmLast bool) {
 // starting returns the commands whose names start with what was typed.
 func (t *Table) starting(typed string) []command {
 	typed = strings.ToLower(typed)
-	return slices.DeleteFunc(slices.Clone(t.commands), func(c command) bool { return !strings.HasPrefix(c.name, typed) })
+	return slices.DeleteFunc(slices.Clone(t.commands), func(c command) bool {
+		return !slices.ContainsFunc(c.names(), func(name string) bool { return strings.HasPrefix(name, typed) })
+	})
 }
 
 // Suggest implements [session.Commands].

@@ -105,8 +105,11 @@ func (p *Join) Draw(width, height int) text.Block {
 	box := widget.Box{Title: widget.Title("Join", "groups are private, and entered by voucher"), Tight: true}
 	w, h := box.Inside(width, height)
 	n := len(joinActions) + len(p.joins)
-	details := p.details(w)
-	rows := min(n, max(1, h/3, h-len(details)-1))
+	details := p.details(w, false)
+	if len(details) >= h-1 {
+		details = p.details(w, true)
+	}
+	rows := min(n, max(1, h-len(details)-1))
 	content := text.Block{Lines: p.list.Draw(n, w, rows, func(i int) text.Line {
 		if i >= len(joinActions) {
 			return joinRow(p.joins[i-len(joinActions)], w)
@@ -136,18 +139,28 @@ func joinRow(j api.Join, width int) text.Line {
 	return text.Join(text.Space(3), text.Plain(what).Fit(min(23, width-17)), text.Space(1), state)
 }
 
-func (p *Join) details(width int) []text.Line {
+// details explains the selection. A brief one has only the step that a join is at.
+func (p *Join) details(width int, brief bool) []text.Line {
 	margin := text.Space(1)
 	j, selected := p.selection()
 	if !selected {
 		return text.Hanging(margin, look.Plain, joinActions[min(p.list.At, len(joinActions)-1)].advice, min(width, 76))
 	}
-	var lines []text.Line
+	var lines, gap []text.Line
+	if !brief {
+		gap = []text.Line{nil}
+	}
 	if j.Role == "newcomer" && j.State == "open" {
-		lines = text.Hanging(margin, look.Plain, "Give this voucher to a member of "+j.Group+":", width)
-		lines = append(append(lines, text.Hanging(text.Space(3), look.Strong, j.Voucher, width)...), nil)
+		if !brief {
+			lines = text.Hanging(margin, look.Plain, "Give this voucher to a member of "+j.Group+":", width)
+		}
+		lines = append(lines, text.Hanging(text.Space(3), look.Strong, j.Voucher, width)...)
+		lines = append(lines, gap...)
 	}
 	for i, step := range j.Steps {
+		if brief && i != min(j.Step, len(j.Steps)-1) {
+			continue
+		}
 		sign, style := text.Faint(" · "), look.Faint
 		switch {
 		case i < j.Step || j.State == "done":
@@ -160,7 +173,7 @@ func (p *Join) details(width int) []text.Line {
 		lines = append(lines, text.Hanging(sign, style, step, width)...)
 	}
 	if j.Note != "" {
-		lines = append(append(lines, nil), text.Hanging(margin, look.Plain, j.Note, width)...)
+		lines = slices.Concat(lines, gap, text.Hanging(margin, look.Plain, j.Note, width))
 	}
 	return lines
 }

@@ -9,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"roost/app/api"
+	"roost/ui/internal/chat"
 	"roost/ui/internal/dialog"
 	"roost/ui/internal/look"
 	"roost/ui/internal/session"
@@ -174,7 +175,7 @@ func (p *Peers) Type(k tea.KeyMsg) bool { return p.filter.key(k) || p.list.Key(k
 
 // Paste implements [session.View].
 func (p *Peers) Paste(pasted string) {
-	if strings.Contains(strings.ToLower(pasted), "spore:") {
+	if chat.HoldsInvite(pasted) {
 		p.s.Offer("accept", pasted)
 		return
 	}
@@ -194,10 +195,10 @@ func (p *Peers) columns() []widget.Column[*peer] {
 			return text.Join(text.In(look.Accent, text.If(e.standing() != "", e.standing()+" ")), text.Plain(e.kind()))
 		}},
 		{Title: "Hops", Width: 4, Right: true, Cell: widget.Text(func(e *peer) string { return text.If(e.Via != "", fmt.Sprint(e.Hops)) })},
-		{Title: "Next hop", Width: 8, From: 76, Cell: widget.Text(func(e *peer) string { return text.Head(e.NextHop, 8) })},
-		{Title: "Via", Width: 6, Grow: 6, From: 50, Cell: widget.Text(func(e *peer) string { return e.Via })},
+		{Title: "Next hop", Width: 8, From: 76, Sparse: true, Cell: widget.Text(func(e *peer) string { return text.Head(e.NextHop, 8) })},
+		{Title: "Via", Width: 6, Grow: 16, From: 50, Cell: widget.Text(func(e *peer) string { return e.Via })},
 		{Title: "Heard", Width: 6, Right: true, Cell: widget.Text(func(e *peer) string { return text.Age(e.Heard, now) })},
-		{Title: signalTitle, Width: 8, From: 60, Cell: widget.Text(func(e *peer) string { return signalCell(e.Signal) })},
+		{Title: signalTitle, Width: 8, From: 60, Sparse: true, Cell: widget.Text(func(e *peer) string { return signalCell(e.Signal) })},
 		{Title: "Address", Width: 16, Grow: 16, From: 110, Cell: func(e *peer, _ int) text.Line { return text.Faint(e.Address) }},
 	}
 }

@@ -80,7 +80,7 @@ var queueColumns = []widget.Column[api.QueuedPacket]{
 // Draw implements [session.View].
 func (p *Radio) Draw(width, height int) text.Block {
 	r := p.radio()
-	box := widget.Box{Title: widget.Title("Radio", text.If(len(p.radios) > 1, r.Name), r.Region, r.Band), Tight: true}
+	box := widget.Box{Title: widget.Title("Radio", text.If(len(p.radios) > 1, r.Name), r.Region, text.If(r.Band != "" && r.Band != r.Region, "band "+r.Band)), Tight: true}
 	w, h := box.Inside(width, height)
 	interfaces := p.interfaces(w)
 	var b text.Block
@@ -103,7 +103,7 @@ func (p *Radio) Draw(width, height int) text.Block {
 		b.Add(nil)
 	}
 	if len(r.Queue) == 0 {
-		b.Add(text.Faint(" Nothing is waiting for airtime."))
+		b.Add(text.Faint(" No packet is queued."))
 	} else {
 		b.Add(widget.Table(&p.queue, queueColumns, r.Queue, w, min(queueRows, h-len(b.Lines)))...)
 		box.Footer = text.Faint(fmt.Sprint(len(r.Queue), " queued"))

@@ -22,9 +22,9 @@ func (m *Model) globalKeys() []session.Key {
 	step := func(by int) func() {
 		return func() { m.showPane((int(s.Pane) + by + len(m.panes)) % len(m.panes)) }
 	}
-	quit := "quit, which stops the node; unsent messages are kept"
+	leave, quit := "quit", "quit, which stops the node; unsent messages are kept"
 	if s.Attached {
-		quit = "quit, leaving the node running"
+		leave, quit = "detach", "quit, leaving the node running"
 	}
 	keys := []session.Key{
 		{Name: "tab", Label: "panes", Help: "next pane; Shift-Tab goes back", Do: step(1)},
@@ -37,7 +37,7 @@ func (m *Model) globalKeys() []session.Key {
 		{Name: "?", Do: m.help},
 		{Name: "f1", Help: "this help; also ?, when you are not typing", Do: m.help},
 		{Name: "ctrl+l", Help: "draw the screen again"},
-		{Name: "ctrl+c", Help: quit},
+		{Name: "ctrl+c", Label: leave, Help: quit, Do: func() { s.Quitting = true }},
 	}
 	if s.Pane != session.Chat {
 		keys = append(keys, session.Key{Name: "q", Help: "the same", Do: func() { s.Quitting = true }})

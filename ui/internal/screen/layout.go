@@ -3,6 +3,7 @@ package screen
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"roost/app/api"
@@ -38,6 +39,11 @@ func (m *Model) draw() {
 	if share, ok := m.front().(*dialog.Share); ok {
 		share.ASCII, m.frame.Mouse = m.frame.ASCII, false // the mouse is for selecting here
 		window = share.Draw(w, h-footerRows).Fit(w, h-footerRows)
+	} else if s.Welcoming {
+		trouble := m.trouble()
+		room := h - footerRows - len(trouble)
+		window = m.welcome(w, room).Fit(w, room)
+		window.Add(trouble...)
 	} else {
 		window.Add(m.tabs())
 		if banner := s.Status.Banner; banner != "" {
@@ -74,12 +80,7 @@ func (m *Model) tabs() text.Line {
 		}
 		line = append(line, tab.OnClick(func() { m.showPane(i) })...)
 	}
-	room := m.width - line.Width() - 2
-	who := text.Dots(m.s.Status.Name, text.If(m.s.Attached, "attached"))
-	if text.Width(who) > room {
-		who = m.s.Status.Name
-	}
-	return text.Spread(line, text.Faint(who).Cut(room), m.width-1)
+	return text.Spread(line, text.Faint(m.s.Status.Name).Cut(m.width-line.Width()-2), m.width-1)
 }
 
 // trouble is the worst thing that is wrong now.
@@ -92,12 +93,13 @@ func (m *Model) trouble() []text.Line {
 		if message = faults[0].Message; !faults[0].Severe {
 			style = look.Warning
 		}
+		message += text.If(faults[0].Code == "no-network" || faults[0].Code == "no-replica", " (/setup)")
 		message += text.If(len(faults) > 1, fmt.Sprintf(" (%d more in /status)", len(faults)-1))
 	}
 	lines := text.Hanging(text.In(style, " ! "), style, message, m.width-1)
 	if rows := min(2, max(1, m.height/10)); len(lines) > rows {
 		lines = lines[:rows]
-		lines[rows-1] = text.Spread(lines[rows-1], text.Faint("… /status"), m.width-1)
+		lines[rows-1] = text.Spread(text.Join(lines[rows-1], text.Faint("…")), text.Faint("/status"), m.width-1)
 	}
 	return lines
 }
@@ -105,21 +107,13 @@ func (m *Model) trouble() []text.Line {
 // gauge shows the radio that is nearest its limit, or else the connections.
 func (m *Model) gauge() text.Line {
 	var radio api.Interface
-	up := 0
 	for _, f := range m.s.Status.Interfaces {
-		if f.Online {
-			up++
-		}
 		if f.BudgetHourS > 0 && (radio.BudgetHourS == 0 || f.AirtimeHourS/f.BudgetHourS > radio.AirtimeHourS/radio.BudgetHourS) {
 			radio = f
 		}
 	}
-	help := text.Join(text.In(look.Strong, "?"), text.Faint(" help")).OnClick(m.help)
 	if radio.BudgetHourS == 0 {
-		all := len(m.s.Status.Interfaces)
-		words := text.Dots("no radio in use", text.If(all > 0, fmt.Sprintf("%d of %s up", up, text.Count(all, "interface"))),
-			text.If(m.s.Status.ServesReplica != nil, "hosting a replica"))
-		return text.Spread(text.Faint(" "+words), help, m.width-1)
+		return m.withCorner(text.Faint(" " + connections(m.s.Status)))
 	}
 	share, style := radio.AirtimeHourS/radio.BudgetHourS, look.Good
 	if share >= 0.8 {
@@ -137,10 +131,35 @@ func (m *Model) gauge() text.Line {
 	if radio.Queued > 0 {
 		line = text.Join(line, text.In(look.Warning, fmt.Sprintf("  %d queued", radio.Queued)))
 	}
-	if line.Width()+help.Width()+2 > m.width {
-		return line
+	return m.withCorner(line)
+}
+
+// withCorner ends the gauge's row with as much as fits of how the screen runs and where help is.
+func (m *Model) withCorner(line text.Line) text.Line {
+	help := text.Join(text.In(look.Strong, "?"), text.Faint(" help")).OnClick(m.help)
+	for _, corner := range []text.Line{text.Join(text.Faint(text.If(m.s.Attached, "attached  ")), help), help} {
+		if line.Width()+corner.Width()+2 <= m.width {
+			return text.Spread(line, corner, m.width-1)
+		}
 	}
-	return text.Spread(line, help, m.width-1)
+	return line.Cut(m.width)
+}
+
+// connections sums up a node that has no radio.
+func connections(s api.Status) string {
+	var listening, up, down int
+	for _, f := range s.Interfaces {
+		switch {
+		case !f.Online:
+			down++
+		case strings.HasSuffix(f.Kind, "server"):
+			listening++
+		default:
+			up++
+		}
+	}
+	return text.Dots("no radio", text.If(listening > 0, "listening"), text.Count(up, "connection"),
+		text.If(down > 0, fmt.Sprint(down, " down")), text.If(s.ServesReplica != nil, "hosting a replica"))
 }
 
 // footer is the notice, or else as many keys as fit.

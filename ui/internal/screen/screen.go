@@ -126,6 +126,7 @@ func (m *Model) pace() {
 		s.Stale = true
 	}
 	m.wasOffline = s.Offline
+	s.Welcoming = s.Welcoming && (len(s.Dialogs) > 0 || s.Busy())
 	if !m.roundBegan.IsZero() && !s.Fetching() {
 		rest := min(maxRest, max(minRest, restFactor*s.Now().Sub(m.roundBegan)))
 		m.roundBegan, m.resting = time.Time{}, true

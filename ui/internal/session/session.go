@@ -23,6 +23,7 @@ type Host struct {
 	Attached bool
 	Plan     func(args []string) (string, error)
 	User     string // the login name, offered at set-up
+	Machine  string // this machine's address, for others to dial
 	Now      func() time.Time
 	Timer    func(time.Duration, tea.Msg) tea.Cmd
 	Emit     func(sequence string) // to the terminal; never waits
@@ -107,7 +108,9 @@ type Session struct {
 	Stale bool
 	// Counting is set by a drawing that shows seconds running down.
 	Counting bool
-	Quitting bool
+	// Welcoming is set while the dialogs are those of a first run.
+	Welcoming bool
+	Quitting  bool
 
 	skew time.Duration // of the node's clock from ours
 	work

@@ -72,10 +72,13 @@ func Advice(heading, advice string, width int) []text.Line {
 	return append(lines, text.Hanging(margin, look.Plain, advice, min(width, 76))...)
 }
 
-// Overlay centres one block on another, which fades.
+// Overlay puts one block on another, which fades: at the foot if it is as wide, else in the middle.
 func Overlay(back, front text.Block, width int) text.Block {
 	var out text.Block
-	top := (len(back.Lines) - len(front.Lines)) / 3
+	top := len(back.Lines) - len(front.Lines)
+	if len(front.Lines) > 0 && front.Lines[0].Width() < width {
+		top /= 3
+	}
 	for y, l := range back.Lines {
 		l = l.Restyle(look.Faint).OnClick(nil)
 		if i := y - top; i >= 0 && i < len(front.Lines) {

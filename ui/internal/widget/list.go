@@ -85,7 +85,9 @@ type Column[T any] struct {
 	Grow  int  // extra cells that it can use
 	From  int  // the narrowest table that still shows it
 	Right bool // aligned right
-	Cell  func(item T, width int) text.Line
+	// Sparse leaves the column out while no row has anything in it.
+	Sparse bool
+	Cell   func(item T, width int) text.Line
 }
 
 // Text makes a column's Cell from a function that gives plain text.
@@ -95,7 +97,9 @@ func Text[T any](cell func(T) string) func(T, int) text.Line {
 
 // Table draws a heading and the rows around the selection.
 func Table[T any](l *List, columns []Column[T], items []T, width, height int) []text.Line {
-	columns = slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool { return c.From > width })
+	columns = slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool {
+		return c.From > width || c.Sparse && !slices.ContainsFunc(items, func(item T) bool { return c.Cell(item, c.Width) != nil })
+	})
 	spare, wanted := width-1, 0
 	for _, c := range columns {
 		spare -= c.Width + 1
