@@ -7,7 +7,6 @@ import (
 	"os/user"
 	"strconv"
 	"syscall"
-	"time"
 
 	"go.bug.st/serial"
 )
