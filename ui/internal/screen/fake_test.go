@@ -120,7 +120,9 @@ func (f *fakeNode) answer(op string, args any) any {
 				f.settings[i].Value = value
 			}
 		}
-		f.status.FirstRun = false
+		if f.status.FirstRun = false; a.Set["replica"] == "true" {
+			f.status.ServesReplica = new("5f0c")
+		}
 	case api.Name:
 		if op == string(api.CreateGroup) {
 			f.conversations = append(f.conversations, api.Conversation{Target: a.Name, Kind: "group", Detail: "1 member"})
