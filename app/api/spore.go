@@ -9,6 +9,7 @@ const (
 	RotateTopic   Op[Rotation, Topic]    = "topic-rotate"
 	MyInvite      Op[None, Invite]       = "invite"
 	AcceptInvite  Op[Invite, Target]     = "invite-accept" // a person's invite or a keyed topic's
+	FetchMagnet   Op[Magnet, Message]    = "fetch"         // the file comes as a message from @unknown
 	ExportBag     Op[Bag, Bag]           = "bag-export"
 	ImportBag     Op[Bag, Imported]      = "bag-import"
 )
@@ -32,6 +33,8 @@ type TopicKey struct {
 	New    bool   `json:"new,omitempty"`
 	KeyID  string `json:"key_id,omitempty"`
 	Invite string `json:"invite,omitempty"`
+	// Confirmed allows a key to be replaced.
+	Confirmed bool `json:"confirmed,omitempty"`
 }
 
 // Rotation advances a keyed topic by an epoch or, with Heal, mixes in a new
@@ -48,6 +51,11 @@ type Invite struct {
 	Invite      string `json:"invite"`
 	Fingerprint string `json:"fingerprint,omitempty"` // hex and emoji, to compare out of band
 	Confirmed   bool   `json:"confirmed,omitempty"`   // also dial the bridges that it names
+}
+
+// Magnet is a link to a file: spore: and 32 hex digits.
+type Magnet struct {
+	Magnet string `json:"magnet"`
 }
 
 // Bag is envelopes as a file or as armor. On import the form is recognised.

@@ -36,7 +36,7 @@ func (s *sporeSide) trouble() string {
 	case slices.ContainsFunc(s.links, func(l *sporeLink) bool { return !l.Quiet }):
 		return ""
 	case s.Offline:
-		return "no node is running; start roost, or export a bag"
+		return "waits for roost to run, or for a bag"
 	case len(s.bindings()) > 0:
 		return "no radio or SPORE connection is up"
 	case s.settings.Spore.HTTP != "":

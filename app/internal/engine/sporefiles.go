@@ -2,12 +2,15 @@ package engine
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"roost/app/api"
 	"roost/proto/spore"
 	"roost/store"
 )
+
+func init() { writes(api.FetchMagnet, onSpore((*sporeSide).fetchMagnet)) }
 
 func magnetOf(m store.Message) spore.ID { return store.ParseSporeRef(m.Ref).Magnet }
 
@@ -25,6 +28,25 @@ func (s *sporeSide) fetch(now time.Time, m store.Message) error {
 	}
 	s.DB.SetMessageState(m.ID, m.State, "")
 	return refusal(s.node.Fetch(now, magnetOf(m)))
+}
+
+// fetchMagnet gives a link that came by some other way a line in the history, to show its progress and hold its file.
+func (s *sporeSide) fetchMagnet(now time.Time, link api.Magnet) (api.Message, error) {
+	magnet, ok := spore.FindMagnet(link.Magnet + " spore:" + strings.TrimSpace(link.Magnet))
+	if !ok {
+		return api.Message{}, misuse("a magnet is spore: and 32 hex digits, as the sender's log shows it")
+	}
+	if err := s.node.Fetch(now, magnet); err != nil {
+		return api.Message{}, refusal(err)
+	}
+	target := peerTarget(spore.Address{})
+	id := s.DB.AddMessage(store.Message{
+		Conversation: s.conversationWith(target), State: api.Received, Time: s.Host.Wall(), Text: "spore:" + magnet.String(),
+		HasFile: true, Ref: store.SporeRef{Magnet: magnet}.Bytes(),
+	})
+	s.takeEvents()
+	row, _ := s.DB.Message(id)
+	return s.messages(now, target, []store.Message{row})[0], nil
 }
 
 func (s *sporeSide) cancelFetch(m store.Message) error {

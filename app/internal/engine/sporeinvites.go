@@ -69,9 +69,5 @@ func (s *sporeSide) acceptTopic(now time.Time, given api.Invite) (api.Target, er
 	if err != nil {
 		return api.Target{}, err
 	}
-	target := api.Target{Target: topicTarget(name)}
-	if held, open := s.node.TopicInvite(name); !given.Confirmed && open == nil && held.Key != invite.Key {
-		return target, confirm("this replaces key %s of %s; its holders could no longer read your posts", s.topic(name).KeyID, target.Target)
-	}
-	return target, s.setKey(now, name, (*[32]byte)(&invite.Key))
+	return api.Target{Target: topicTarget(name)}, s.setKey(now, name, (*[32]byte)(&invite.Key), given.Confirmed)
 }

@@ -110,11 +110,14 @@ func (s *sporeSide) notice(name, format string, args ...any) {
 }
 
 // setKey follows a topic under a key or, given nil, a new one.
-func (s *sporeSide) setKey(now time.Time, name string, key *[32]byte) error {
+func (s *sporeSide) setKey(now time.Time, name string, key *[32]byte, confirmed bool) error {
 	if name == "" {
 		return refuse("the public room cannot have a key; choose a topic of your own")
 	}
 	before := s.topic(name).KeyID
+	if held, open := s.node.TopicInvite(name); !confirmed && open == nil && (key == nil || held.Key != *key) {
+		return confirm("this replaces key %s of %s; its holders could no longer read your posts", before, topicTarget(name))
+	}
 	if err := s.node.SetTopicKey(now, name, key); err != nil {
 		return refusal(err)
 	}
@@ -131,7 +134,7 @@ func (s *sporeSide) keyTopic(now time.Time, k api.TopicKey) (api.TopicKey, error
 	case k.New && k.Key != "":
 		err = misuse("give a key or ask for a new one, not both")
 	case k.New:
-		err = s.setKey(now, name, nil)
+		err = s.setKey(now, name, nil, k.Confirmed)
 	case k.Key != "":
 		given, bad := spore.ParseTopicInvite(k.Key)
 		if named, _ := parseTopic("#" + given.Name); bad != nil {
@@ -139,7 +142,7 @@ func (s *sporeSide) keyTopic(now time.Time, k api.TopicKey) (api.TopicKey, error
 		} else if given.Name != "" && given.Name != name && named != name {
 			err = refuse("that invite is for %s, not %s; accept it as an invite instead", topicTarget(given.Name), topicTarget(name))
 		} else {
-			err = s.setKey(now, name, (*[32]byte)(&given.Key))
+			err = s.setKey(now, name, (*[32]byte)(&given.Key), k.Confirmed)
 		}
 	}
 	out := api.TopicKey{Name: topicTarget(name)[1:], KeyID: s.topic(name).KeyID}
