@@ -36,7 +36,7 @@ type Packet struct {
 	Class Class
 	// Cause is what the ledger books the airtime under: messages, upkeep,
 	// replica, relaying or beacons. Relaying, in any class, is held to the relay
-	// share. Class Relay is always booked as relaying.
+	// share. Class Relay is booked as relaying unless it names another cause.
 	Cause string
 	Kind  string // for people to read
 	// Ticket names the packet to its sender; zero is none. Tag is the caller's own.

@@ -103,7 +103,7 @@ func (q *Queue) Retune(ch Channel) {
 // class, unless the new packet would itself be that one.
 func (q *Queue) Push(now time.Time, p Packet) error {
 	p.Class = min(p.Class, Bulk)
-	if p.Class == Relay {
+	if p.Class == Relay && p.Cause == "" {
 		p.Cause = causeRelaying
 	}
 	e := &entry{Packet: p, senders: []sender{{p.Ticket, p.Tag}}}

@@ -116,7 +116,7 @@ func TestWhatCanNeverFitIsSaidAtOnce(t *testing.T) {
 	_, joining := api.JoinGroup.Call(ada, api.Name{Name: "ridge"})
 	_, writing := api.WriteStream.Call(ada, api.BoxData{Name: "log", Data: make([]byte, 1549)})
 	for _, err := range []error{joining, writing} {
-		if err == nil || !strings.Contains(err.Error(), "SF10") {
+		if err == nil || !strings.Contains(err.Error(), "SF11") {
 			t.Errorf("got %v, want a refusal that names settings that work", err)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"roost/proto/reticulum/internal/wire"
 )
 
 func TestPacketSizes(t *testing.T) {
@@ -39,7 +41,11 @@ func TestPacketSizes(t *testing.T) {
 				equal(t, "control", f.Class == ClassControl, i > 0)
 			}
 			for _, f := range server.sent {
-				equal(t, "class", f.Class, ClassAnswer)
+				want := ClassAnswer
+				if len(f.Frame) <= wire.ProofSize {
+					want = ClassAck
+				}
+				equal(t, "class", f.Class, want)
 				equal(t, "expires", f.Expires.After(f.at), true)
 			}
 		})

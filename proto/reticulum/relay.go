@@ -55,7 +55,11 @@ func (s *Stack) forward(on *iface, p *wire.Packet, patience time.Duration) fate 
 	if p.Hops >= wire.MaxHops {
 		return unrelayable
 	}
-	s.send(on, p, Send{Class: ClassRelay, Expires: s.now.Add(patience + on.slack(1))})
+	class := ClassTransit
+	if p.Type == wire.Announce || p.Target == wire.Plain {
+		class = ClassRelay
+	}
+	s.send(on, p, Send{Class: class, Expires: s.now.Add(patience + on.slack(1))})
 	s.counters.Relayed[kindOf(p)]++
 	return relayed
 }

@@ -22,8 +22,10 @@ const (
 	ClassUpkeep
 	// ClassBeacon is our own announces.
 	ClassBeacon
-	// ClassRelay is other nodes' traffic.
+	// ClassRelay is other nodes' announces and path requests, which go everywhere.
 	ClassRelay
+	// ClassTransit is other nodes' packets that were routed through us.
+	ClassTransit
 	// ClassAck is what the stack makes of a link's first few short answers. They
 	// go before the rest, since a peer who lacks them repeats itself or reconnects.
 	ClassAck

@@ -10,6 +10,7 @@ import (
 	"roost/app/api"
 	"roost/app/internal/settings"
 	"roost/proto/reticulum"
+	"roost/radio"
 	"roost/radio/port"
 )
 
@@ -170,7 +171,7 @@ func (e *Engine) route(now time.Time) (busy bool) {
 		case i.radio != nil:
 			e.enqueue(now, i, queued(s))
 		default:
-			e.transmit(i, s.Frame, packet{at: now, kind: s.Kind, address: s.Address, fate: fateOf(s.Class == reticulum.ClassRelay)})
+			e.transmit(i, s.Frame, packet{at: now, kind: s.Kind, address: s.Address, fate: fateOf(scheduling[s.Class].class == radio.Relay)})
 		}
 	}
 	for _, ticket := range e.net.Withdrawn() {

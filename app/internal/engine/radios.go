@@ -80,6 +80,9 @@ const (
 	causeReplica  = "replica"
 	causeRelaying = "relaying"
 	causeBeacons  = "beacons"
+	// causeTransit is shown as relaying, but is not held to the relay share: a
+	// tenth of a 1 % band would not carry one join through a transport node.
+	causeTransit = "transit"
 )
 
 var scheduling = [...]struct {
@@ -93,6 +96,7 @@ var scheduling = [...]struct {
 	reticulum.ClassUpkeep:  {radio.Upkeep, causeUpkeep},
 	reticulum.ClassBeacon:  {radio.Beacon, causeBeacons},
 	reticulum.ClassRelay:   {radio.Relay, causeRelaying},
+	reticulum.ClassTransit: {radio.Relay, causeTransit},
 }
 
 // queued describes a Reticulum packet to a radio's queue. Each link is an owner, so clients share fairly.
@@ -109,6 +113,9 @@ func queued(s reticulum.Send) radio.Packet {
 
 func (e *Engine) enqueue(now time.Time, i *iface, p radio.Packet) {
 	e.changed = true
+	if p.Cause == causeTransit && i.spec.RelayShare > 0 {
+		p.Cause = causeRelaying // a share that the operator has set covers everything
+	}
 	err := i.radio.queue.Push(now, p)
 	if errors.Is(err, radio.ErrNeverFits) {
 		i.radio.neverFits, i.radio.refusedAt = err, now
@@ -144,7 +151,14 @@ func (e *Engine) dropped(now time.Time, i *iface, p radio.Packet, reason string)
 }
 
 func (e *Engine) describe(now time.Time, p radio.Packet) packet {
-	return packet{at: now, kind: p.Kind, spore: p.Ticket&sporeTicket != 0, fate: fateOf(p.Cause == causeRelaying)}
+	return packet{at: now, kind: p.Kind, spore: p.Ticket&sporeTicket != 0, fate: fateOf(shownCause(p.Cause) == causeRelaying)}
+}
+
+func shownCause(cause string) string {
+	if cause == causeTransit {
+		return causeRelaying
+	}
+	return cause
 }
 
 // pumpRadios hands each idle radio its next packet, if the ledger has room for it.
@@ -201,11 +215,11 @@ func (i *iface) describeRadio(now time.Time) api.Radio {
 		out.MinutesS[minute] = seconds(used)
 	}
 	for cause, used := range r.ledger.ByCause(now, c.Band) {
-		out.CausesS[cause] = seconds(used)
+		out.CausesS[shownCause(cause)] += seconds(used)
 	}
 	for _, w := range r.queue.Waiting(now) {
 		out.Queue = append(out.Queue, api.QueuedPacket{
-			QueuedID: api.QueuedID{Radio: i.name, ID: w.ID}, Kind: w.Kind, Cause: w.Cause, Bytes: len(w.Data),
+			QueuedID: api.QueuedID{Radio: i.name, ID: w.ID}, Kind: w.Kind, Cause: shownCause(w.Cause), Bytes: len(w.Data),
 			AirtimeMS: milliseconds(w.Airtime), WaitS: seconds(w.Departs.Sub(now)),
 		})
 	}

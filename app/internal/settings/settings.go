@@ -44,7 +44,7 @@ type Radio struct {
 	CR         int      `toml:"cr,omitempty" help:"coding rate, 5 to 8"`
 	TxPower    *int     `toml:"txpower,omitempty" help:"transmit power in dBm"`
 	Duty       *float64 `toml:"duty,omitempty" help:"duty limit in per cent; only custom can raise it"`
-	RelayShare float64  `toml:"relay_share,omitempty" help:"per cent of the permitted airtime for relaying; 10 by default"`
+	RelayShare float64  `toml:"relay_share,omitempty" help:"per cent of the permitted airtime for all relaying; unset, floods get 10 and Links up to 70"`
 	Callsign   string  `toml:"callsign,omitempty" help:"your amateur callsign; turns on ham mode: SPORE in clear only, and no Reticulum"`
 	Network
 }
