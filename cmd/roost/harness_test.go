@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"io"
 	"net"
 	"os"
@@ -32,6 +33,10 @@ func TestMain(m *testing.M) {
 	if err := os.Setenv("GORACE", raceOptions); err != nil {
 		panic(err)
 	}
+	// The tests mostly wait for radios, so more of them than there are cores can run at once.
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
+	}
 	testscript.Main(m, map[string]func(){"roost": main})
 }
 
@@ -39,6 +44,24 @@ func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func succeed(t testing.TB, cmd *exec.Cmd) string {
+	t.Helper()
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%q: %v\n%s", cmd.Args, err, out)
+	}
+	return string(out)
+}
+
+func mentions(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in:\n%s", part, text)
+		}
 	}
 }
 
@@ -88,13 +111,14 @@ func (o *transcript) String() string {
 // process is a program that ends with the test, at the latest.
 type process struct {
 	*exec.Cmd
+	t      testing.TB
 	output transcript
 	wait   func() error
 }
 
 func start(t testing.TB, cmd *exec.Cmd) *process {
 	t.Helper()
-	p := &process{Cmd: cmd, wait: sync.OnceValue(cmd.Wait)}
+	p := &process{Cmd: cmd, t: t, wait: sync.OnceValue(cmd.Wait)}
 	if cmd.Stderr = &p.output; cmd.Stdout == nil {
 		cmd.Stdout = &p.output
 	}
@@ -114,6 +138,17 @@ func (p *process) end(signal syscall.Signal) error {
 	return p.wait()
 }
 
+// lines is the output up to its last whole line.
+func (p *process) lines() string {
+	output := p.output.String()
+	return output[:strings.LastIndex(output, "\n")+1]
+}
+
+func (p *process) awaitOutput(text string) {
+	p.t.Helper()
+	eventually(p.t, text, func() bool { return strings.Contains(p.output.String(), text) })
+}
+
 // node is a directory, and the roost that a test runs on it.
 type node struct {
 	t       testing.TB
@@ -126,6 +161,30 @@ type node struct {
 
 func newNode(t testing.TB) *node {
 	return &node{t: t, program: "roost", dir: filepath.Join(t.TempDir(), "node")}
+}
+
+const nobody = 65534
+
+// newNodeOf is a node of another user, in a place and with a program that every user can reach.
+func newNodeOf(t testing.TB, id uint32) *node {
+	if os.Geteuid() != 0 {
+		t.Skip("it takes root to act as other users")
+	}
+	open, err := os.MkdirTemp("/tmp", "roost")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(open)) })
+	must(t, os.Chmod(open, 0o777))
+	ours, err := exec.LookPath("roost")
+	must(t, err)
+	n := &node{t: t, program: filepath.Join(open, "roost"), dir: filepath.Join(open, "node")}
+	// A file that this process had open for writing could be busy in a child of another test.
+	succeed(t, exec.Command("install", "-m", "755", ours, n.program))
+	return n.as(id)
+}
+
+// as is the same directory for another user, whose own group has the same number.
+func (n *node) as(id uint32, groups ...uint32) *node {
+	return &node{t: n.t, program: n.program, dir: n.dir, user: &syscall.Credential{Uid: id, Gid: id, Groups: groups}}
 }
 
 func (n *node) command(args ...string) *exec.Cmd {
@@ -248,8 +307,13 @@ func (n *node) passes(to *node, stream string) {
 	n.t.Helper()
 	to.feed(n.run("stream", "new", stream), "stream", "follow", stream, "-")
 	n.run("stream", "write", stream, "came through")
-	if !poll(func() bool { return strings.Contains(to.run("stream", "read", stream), "came through") }) {
-		n.t.Fatalf("the box never came:\n%s\n%s", n.run("status"), to.run("status"))
+	to.awaitBox(stream, "came through")
+}
+
+func (n *node) awaitBox(stream, text string) {
+	n.t.Helper()
+	if !poll(func() bool { return strings.Contains(n.run("stream", "read", stream), text) }) {
+		n.t.Fatalf("no box with %q:\n%s\n%s\n%s", text, n.run("stream", "list"), n.run("status"), n.run("traffic", "-n", "30"))
 	}
 }
 
@@ -279,7 +343,7 @@ func (c *channel) radio(number string, more ...string) []string {
 
 // spent is the seconds that a radio has been on the air, by the channel's own count.
 func (c *channel) spent(radio int) (seconds float64) {
-	for _, f := range decode[frame](c.t, c.server.output.String()) {
+	for _, f := range decode[frame](c.t, c.server.lines()) {
 		if f.Radio == radio {
 			seconds += f.AirtimeMS / 1000
 		}

@@ -23,15 +23,6 @@ const (
 
 func python() string { return cmp.Or(os.Getenv("ROOST_PYTHON"), "python3") }
 
-func succeed(t testing.TB, cmd *exec.Cmd) string {
-	t.Helper()
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%q: %v\n%s", cmd.Args, err, out)
-	}
-	return string(out)
-}
-
 func rnsInterface(kind, address, keys string) string {
 	host, port, _ := net.SplitHostPort(address) // the test made it
 	return fmt.Sprintf("[[%s %s]]\ntype = %[1]s\nenabled = Yes\n", kind, port) + strings.NewReplacer("HOST", host, "PORT", port).Replace(keys)
