@@ -49,6 +49,8 @@ func DecodeText(text string, size int) ([]byte, error) {
 		return nil, errors.New("it is empty")
 	case len(bare) < want:
 		return nil, fmt.Errorf("it has %d characters, which is too few", len(padded))
+	case len(bare) > want && len(padded) == base64.StdEncoding.EncodedLen(size):
+		return nil, errors.New("its last character is wrong")
 	case len(bare) > want:
 		return nil, fmt.Errorf("it has %d characters, which is too many", len(padded))
 	}
