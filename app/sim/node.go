@@ -67,11 +67,17 @@ func (m *mesh) add(name string, set keys, prepare ...func(*node)) (*node, error)
 }
 
 // start boots the machine. As after a real reboot, the steady clock goes on from its last stored reading.
-func (n *node) start() (err error) {
-	n.bootedAt, n.options.DB = n.mesh.now, n.db
+func (n *node) start() error {
+	n.bootedAt = n.mesh.now
 	if stored, _ := n.db.Clock(); stored.After(firstDay.AddDate(-20, 0, 0)) {
 		n.lag = n.mesh.now.Sub(stored)
 	}
+	return n.launch()
+}
+
+// launch starts the program on a machine that has stayed on, or only slept.
+func (n *node) launch() (err error) {
+	n.options.DB = n.db
 	if n.engine, err = engine.New(n.now(), n.options); err != nil {
 		n.engine = nil
 	}

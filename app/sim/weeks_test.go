@@ -1,0 +1,188 @@
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"roost/app/api"
+)
+
+const day = 24 * time.Hour
+
+// weeks is a group of laptops that are open for a while each day, on three replicas that come and go.
+type weeks struct {
+	world
+	dice     *rand.Rand
+	replicas []*node
+	members  []*node
+	absent   map[*node]bool
+	joinedAt map[*node]time.Time
+	written  []writtenText
+}
+
+type writtenText struct {
+	author *node
+	text   string
+	at     time.Time
+}
+
+func newWeeks(t *testing.T, seed uint64) *weeks {
+	w := &weeks{world: newWorld(t, seed, 0.1), dice: rand.New(rand.NewPCG(seed, 5)), absent: map[*node]bool{}, joinedAt: map[*node]time.Time{}}
+	w.wireLoss = 0.02
+	w.replicas = []*node{
+		w.node("north", quietRadio(7, 1).with(hubReplica)),
+		w.node("south", keys{"replica": "true", "listen": "south:4242", "connect": "hub:4242"}),
+		w.node("west", keys{"replica": "true", "listen": "west:4242", "connect": "south:4242"}),
+	}
+	ways := []keys{toHub, quietRadio(7, 1), {"connect": "south:4242"}, {"connect": "west:4242,south:4242"}}
+	for i := range 8 {
+		w.members = append(w.members, w.node(fmt.Sprint("member", i), ways[i%len(ways)]))
+	}
+	return w
+}
+
+func (w *weeks) open(n *node) {
+	switch {
+	case n.engine != nil:
+	case w.dice.IntN(5) == 0:
+		w.check(n.start())
+	default:
+		w.check(n.launch())
+	}
+}
+
+// admit has each newcomer let in by a different member, all at once.
+func (w *weeks) admit(inductors, newcomers []*node) {
+	for i, n := range newcomers {
+		w.open(inductors[i])
+		w.open(n)
+		w.check(inductors[i].invite("ridge", n))
+	}
+	for _, n := range newcomers {
+		w.await(day, n.name+" is in", func() bool { return n.members("ridge") > 0 })
+		w.joinedAt[n] = w.now
+	}
+}
+
+func (w *weeks) write(n *node) {
+	text := fmt.Sprint(n.name, " says ", len(w.written))
+	w.check(n.say("ridge", text))
+	w.written = append(w.written, writtenText{n, text, w.now})
+}
+
+// live lets days pass. No stop is clean.
+func (w *weeks) live(days int) {
+	moment := func(within time.Duration) time.Duration { return time.Duration(w.dice.Int64N(int64(within))) }
+	for range days {
+		for _, n := range w.members {
+			if n.cutPower(); w.absent[n] || w.joinedAt[n].IsZero() {
+				continue
+			}
+			from, length := moment(22*time.Hour), time.Minute+moment(6*time.Minute)
+			if n.antenna() != nil {
+				length *= 15
+			}
+			w.after(from, func() { w.open(n) })
+			w.after(from+length, n.cutPower)
+			if w.dice.IntN(2) == 0 {
+				w.after(from+moment(length), func() { w.write(n) })
+			}
+		}
+		order := w.dice.Perm(3)
+		alone, down := w.replicas[order[0]], w.replicas[w.dice.IntN(3)]
+		for _, other := range order[1:] {
+			from := moment(12 * time.Hour)
+			w.after(from, func() { w.setReaches(alone, w.replicas[other], false) })
+			w.after(from+moment(11*time.Hour), func() { w.setReaches(alone, w.replicas[other], true) })
+		}
+		from := moment(18 * time.Hour)
+		w.after(from, down.cutPower)
+		w.after(from+moment(5*time.Hour), func() { w.open(down) })
+		w.run(day)
+	}
+}
+
+// gather leaves everyone who is not absent switched on, and has them scan when that is offered.
+func (w *weeks) gather(d time.Duration) {
+	for end := w.now.Add(d); w.now.Before(end); w.run(time.Hour) {
+		for _, n := range w.members {
+			if w.absent[n] {
+				continue
+			}
+			if w.open(n); strings.Contains(call(w.world, n, api.Groups, api.None{})[0].Hint, "scan") {
+				call(w.world, n, api.ScanGroup, api.Name{Name: "ridge"})
+			}
+		}
+	}
+}
+
+// missing checks that a reader has an author's texts once and in order, and returns those that it lacks.
+func (w *weeks) missing(reader, author *node) (lacks []string) {
+	has := slices.DeleteFunc(reader.texts("ridge"), func(text string) bool { return !strings.HasPrefix(text, author.name) })
+	for _, m := range w.written {
+		switch {
+		case m.author != author:
+		case len(has) > 0 && has[0] == m.text:
+			has = has[1:]
+		case m.at.After(w.joinedAt[reader]):
+			lacks = append(lacks, m.text)
+		}
+	}
+	if len(has) > 0 {
+		w.t.Errorf("%s has %q twice or out of order", reader.name, has)
+	}
+	return lacks
+}
+
+func TestAGroupHealsOverFiveWeeks(t *testing.T) {
+	eachSeed(t, 1, func(t *testing.T, seed uint64) {
+		w := newWeeks(t, seed)
+		m := w.members
+		w.dice.Shuffle(len(m), func(i, j int) { m[i], m[j] = m[j], m[i] })
+		call(w.world, m[0], api.CreateGroup, api.Name{Name: "ridge"})
+		w.joinedAt[m[0]] = firstDay
+		w.admit(m[:1], m[1:2])
+		w.admit(m[:2], m[2:4])
+		w.admit(m[:2], m[4:6])
+		w.live(2 + w.dice.IntN(5))
+
+		// One goes away for three weeks. Another writes, and then leaves for good, so nobody rewrites that.
+		away, gone := m[4], m[5]
+		w.absent[away] = true
+		w.live(1)
+		w.open(gone)
+		w.write(gone)
+		last := w.written[len(w.written)-1].text
+		w.await(day, "the last words are stored", func() bool { return gone.line(last).State == api.Stored })
+		w.absent[gone] = true
+		w.live(7)
+		w.admit(m[2:4], m[6:8])
+		w.live(13)
+		w.absent[away] = false
+		w.live(int((5*week - w.now.Sub(firstDay)) / day))
+		w.gather(4 * time.Hour)
+
+		for _, reader := range slices.DeleteFunc(slices.Clone(m), func(n *node) bool { return n == gone }) {
+			if got := reader.members("ridge"); got != len(m) {
+				t.Errorf("%s counts %d members", reader.name, got)
+			}
+			for _, author := range m {
+				lacks := w.missing(reader, author)
+				if reader == away && author == gone {
+					if !slices.Contains(lacks, last) || reader.gaps() < len(lacks) {
+						t.Errorf("%s lacks %q and shows %d gaps", reader.name, lacks, reader.gaps())
+					}
+				} else if len(lacks) > 0 {
+					t.Errorf("%s lacks %q", reader.name, lacks)
+				}
+			}
+		}
+		if t.Failed() {
+			t.Logf("%s was away and %s left", away.name, gone.name)
+		}
+	})
+}
