@@ -136,7 +136,11 @@ func (n *Node) hello(l *link) {
 // novelty resets the Trickle timer, and greets the newcomer as soon as its floor allows.
 func (n *Node) novelty(l *link) {
 	l.helloInterval = helloFloor
-	wait := max(0, helloFloor-n.since(l.lastHello)) + n.backoff(l, radioChunk)
+	floor := helloFloor
+	if l.Unconnected {
+		floor = time.Second
+	}
+	wait := max(0, floor-n.since(l.lastHello)) + n.backoff(l, radioChunk)
 	n.within(&l.helloTimer, wait, func() { n.hello(l) })
 }
 
@@ -263,11 +267,11 @@ func (n *Node) meet(a *arrival, b envelope.Beacon) {
 	if nb == nil {
 		nb = &neighbour{}
 	}
-	// A wire's first neighbour had its meeting when the link came up.
-	greeted := !l.shared() && l.neighbours.Len() == 0
+	// A connection's first neighbour had its meeting when the link came up.
+	greeted := !l.shared() && !l.Unconnected && l.neighbours.Len() == 0
 	away := n.since(nb.heard())
 	// In a crowd someone misses every HELLO, so there it takes four to count as an absence.
-	if !greeted && (away > longAbsence || away > missedHello && n.crowd(l).count <= smallCrowd) {
+	if !greeted && (l.Unconnected || away > longAbsence || away > missedHello && n.crowd(l).count <= smallCrowd) {
 		if away > longAbsence {
 			n.novelty(l)
 		}

@@ -48,6 +48,9 @@ type Interface struct {
 	Budget  time.Duration
 	// Metered says that the caller's queue holds relayed traffic to its share of the budget.
 	Metered bool
+	// Unconnected marks a wire, such as UDP or a cable, that is up whether or not anyone is at its
+	// other end. Each announce heard there counts as a meeting.
+	Unconnected bool
 	// Quiet keeps the node silent until it has heard SPORE here.
 	Quiet bool
 	// Gateway lets public traffic and announces from wires onto this radio.

@@ -107,7 +107,7 @@ func (n *Node) serve(l *link, forms []bool, entry *custody.Entry) {
 	o := order{class: ClassRelay, relayed: true, forms: forms, cancelAt: 1}
 	switch {
 	case entry.Is(custody.Part):
-		o.class, o.relayed = ClassBulk, false
+		o.class, o.relayed = ClassBulk, !entry.Is(custody.Own)
 	case entry.Is(custody.Own):
 		o.class, o.relayed = ClassAnswer, false
 	}

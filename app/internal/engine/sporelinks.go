@@ -57,9 +57,9 @@ func (s *sporeSide) binding(i *iface) (b spore.Interface, carries bool) {
 		return b, tuning.Radio != "off" && i.radio != nil
 	case settings.SporeClient, settings.SporeServer:
 	case settings.SporeUDP:
-		b.MTU = datagramMTU
+		b.MTU, b.Unconnected = datagramMTU, true
 	case settings.SporeCable:
-		b.MTU, b.Airtime = datagramMTU, lineTime(i.spec.Baud, 0)
+		b.MTU, b.Airtime, b.Unconnected = datagramMTU, lineTime(i.spec.Baud, 0), true
 	case settings.SporeBus:
 		b.Medium, b.MTU, b.Airtime = spore.Radio, busMTU, lineTime(min(i.spec.Baud, cmp.Or(tuning.TNC.Bitrate, 1200)), keyUp)
 	case settings.SporeFolder:
@@ -67,7 +67,7 @@ func (s *sporeSide) binding(i *iface) (b spore.Interface, carries bool) {
 	case settings.SporeBagServer:
 		return b, false
 	default:
-		b.Form, b.Quiet = spore.Wrapped, tuning.Reticulum != "on"
+		b.Form, b.Quiet, b.Unconnected = spore.Wrapped, tuning.Reticulum != "on", true
 		return b, tuning.Reticulum != "off"
 	}
 	return b, true

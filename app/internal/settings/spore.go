@@ -24,7 +24,7 @@ type Spore struct {
 	HTTP       string `toml:"http,omitempty" help:"where to serve the bag API to anyone who asks, as HOST:PORT"`
 
 	Mix         bool `toml:"mix,omitempty" help:"be a mix for others; its batches and decoys cost airtime"`
-	Onion       bool `toml:"onion,omitempty" help:"send through two mixes: several times the airtime, and no receipts"`
+	Onion       bool `toml:"onion,omitempty" help:"send through two mixes: about 45 times the airtime of a short message, and no receipts"`
 	Stamp       int  `toml:"stamp,omitempty" help:"bits of proof of work on your messages, up to 20; 16 buys priority"`
 	MaxStoreMB  int  `toml:"max_store_mb,omitempty" help:"disk for carried envelopes; 32 by default"`
 	OfflineDays int  `toml:"offline_days,omitempty" help:"days until a prekey is deleted, and mail sealed to it is lost; 7 by default"`
