@@ -96,6 +96,14 @@ func (db *DB) exec(query string, args ...any) (lastID, rows int64) {
 	return db.run(query, args...)
 }
 
+// script runs statements that are not worth keeping prepared.
+func (db *DB) script(statements string) {
+	if db.err == nil {
+		_, err := db.sql.Exec(statements)
+		db.fail(err)
+	}
+}
+
 // each scans every row of a query into dest and calls row, which must not use the DB.
 func (db *DB) each(query string, args, dest []any, row func()) {
 	statement := db.prepare(query)
@@ -139,22 +147,25 @@ func (db *DB) Dirty() bool { return db.writing || db.err != nil }
 
 // Commit makes the turn's writes durable. After an error none of them are, and the DB can be used again.
 func (db *DB) Commit() error {
+	if db.writing && db.BeforeCommit != nil {
+		db.fail(db.BeforeCommit())
+	}
+	err := db.finish()
+	if err == nil && db.scrub {
+		db.wipe()
+	}
+	return err
+}
+
+// finish ends the transaction, if there is one, and takes the error.
+func (db *DB) finish() error {
 	if db.writing {
-		if db.BeforeCommit != nil {
-			db.fail(db.BeforeCommit())
+		if db.run("COMMIT"); db.err != nil {
+			_, _ = db.sql.Exec("ROLLBACK") // SQLite has often rolled back already
 		}
-		db.run("COMMIT")
 	}
 	err := db.err
-	if err != nil && db.writing {
-		_, _ = db.sql.Exec("ROLLBACK") // SQLite has often rolled back already
-	}
 	db.err, db.writing = nil, false
-	if err == nil && db.scrub {
-		// A reader can hold the checkpoint up; then the next commit tries again.
-		var busy, pages int
-		db.scrub = db.sql.QueryRow("PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &pages, &pages) != nil || busy != 0
-	}
 	return err
 }
 

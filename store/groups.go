@@ -22,7 +22,7 @@ func (s Groups) Groups() (list []group.Saved) {
 	var g group.Saved
 	s.each("SELECT id, coalesce(target, ''), state FROM conversation LEFT JOIN group_state ON conversation = id WHERE kind = 'group' ORDER BY id", nil,
 		[]any{&g.ID, &g.Name, &g.State}, func() {
-			g.State = s.open(g.State)
+			g.State = s.openKeys(g.State)
 			list = append(list, g)
 		})
 	return list
@@ -33,7 +33,7 @@ func (s Groups) AddGroup(name string) int64 { return s.AddConversation(name, "gr
 
 // SaveGroup replaces a group's state.
 func (s Groups) SaveGroup(id int64, state []byte) {
-	s.exec("INSERT OR REPLACE INTO group_state VALUES (?, ?)", id, s.seal(state))
+	s.exec("INSERT OR REPLACE INTO group_state VALUES (?, ?)", id, s.sealKeys(state))
 }
 
 // RetireGroup deletes a group's history and frees its name.
@@ -42,7 +42,7 @@ func (s Groups) RetireGroup(id int64) {
 	for _, table := range []string{"message", "sent_box", "piece"} {
 		s.exec("DELETE FROM "+table+" WHERE conversation = ?", id)
 	}
-	s.scrub = true
+	s.erase(historyTables)
 }
 
 // DeleteGroup deletes what is left of a group.
@@ -87,7 +87,7 @@ func (s Groups) DeleteLine(id int64) { s.exec("DELETE FROM message WHERE id = ?"
 // DeleteLinesBy deletes all that a member wrote.
 func (s Groups) DeleteLinesBy(conversation int64, author pigeonhole.Key) {
 	s.exec("DELETE FROM message WHERE conversation = ? AND author = ?", conversation, author[:])
-	s.scrub = true
+	s.erase(historyTables)
 }
 
 // Outbox returns the first queued lines. Only the very first comes with its file's contents.

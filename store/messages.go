@@ -51,7 +51,7 @@ func (db *DB) SaveMarks(c Conversation) {
 // DeleteConversation deletes a conversation and all that is in it.
 func (db *DB) DeleteConversation(id int64) {
 	db.exec("DELETE FROM conversation WHERE id = ?", id)
-	db.scrub = true
+	db.erase(historyTables)
 }
 
 // Unread counts others' messages after the read mark, up to 1000, and those among them that mention us.
@@ -167,18 +167,21 @@ func (db *DB) FindMessages(conversation int64, n int, match func(Message) bool) 
 // ClearHistory deletes a conversation's messages, but for those that are still on their way.
 func (db *DB) ClearHistory(conversation int64) {
 	db.exec("DELETE FROM message WHERE conversation = ? AND state NOT IN ('queued', 'fetching')", conversation)
-	db.scrub = true
+	db.erase(historyTables)
 }
 
-// SetAttachment stores a message's file.
+// SetAttachment stores a message's file. Padding keeps it in overflow pages, of
+// which SQLite leaves no copies, so erasing history need not rewrite every file.
 func (db *DB) SetAttachment(message int64, data []byte) {
+	data = slices.Concat(make([]byte, largestCell), data)
 	db.exec("INSERT OR REPLACE INTO attachment SELECT id, ? FROM message WHERE id = ?", db.seal(data), message)
 }
 
 // Attachment returns a message's file.
 func (db *DB) Attachment(message int64) (data []byte, found bool) {
 	found = db.one("SELECT data FROM attachment WHERE message = ?", []any{message}, &data)
-	return db.open(data), found
+	data = db.open(data)
+	return data[min(largestCell, len(data)):], found
 }
 
 // Readers returns the keys of those who have acknowledged a message.

@@ -11,7 +11,7 @@ import (
 func (db *DB) Identity() *reticulum.Identity {
 	var private []byte
 	db.one("SELECT private FROM identity", nil, &private)
-	identity, err := reticulum.ParseIdentity(db.open(private))
+	identity, err := reticulum.ParseIdentity(db.openKeys(private))
 	if err != nil {
 		db.fail(damaged(db.path, "the node's identity is missing or cut short"))
 	}

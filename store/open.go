@@ -49,10 +49,13 @@ func Open(path string, o Options) (*DB, error) {
 	if path == "" {
 		return create("", o.Rand)
 	}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := createFile(path, o.Rand); err != nil {
 			return nil, err
 		}
+	} else if err == nil && info.Mode()&0o077 != 0 {
+		// A restored copy may be open to others, and the log takes its mode. Some file systems have no modes.
+		_ = os.Chmod(path, info.Mode()&^0o077)
 	}
 	db, err := connect(path, "mode=rw&_busy_timeout=250")
 	if err != nil {
@@ -84,6 +87,7 @@ func (db *DB) start(o Options) error {
 	db.one("PRAGMA journal_mode = WAL", nil, new(string))
 	db.one("PRAGMA journal_size_limit = 4194304", nil, new(int))
 	db.migrate(version)
+	db.scrub = true // the power may have gone between a deletion and its wiping
 	return db.Commit()
 }
 
@@ -96,10 +100,8 @@ func (db *DB) migrate(from int) {
 	for version, name := range migrationFiles()[from:] {
 		script, err := migrations.ReadFile(name)
 		db.fail(err)
-		if db.exec(fmt.Sprintf("PRAGMA user_version = %d", from+version+1)); db.err == nil {
-			_, err = db.sql.Exec(string(script))
-			db.fail(err)
-		}
+		db.exec(fmt.Sprintf("PRAGMA user_version = %d", from+version+1))
+		db.script(string(script))
 	}
 }
 
@@ -110,7 +112,7 @@ func create(path string, rand io.Reader) (*DB, error) {
 	}
 	db.exec(fmt.Sprintf("PRAGMA application_id = %d", applicationID))
 	db.migrate(0)
-	db.exec("INSERT INTO identity VALUES (?)", reticulum.NewIdentity(rand).Bytes())
+	db.exec("INSERT INTO identity VALUES (?)", db.sealKeys(reticulum.NewIdentity(rand).Bytes()))
 	if err := db.Commit(); err != nil {
 		_ = db.Close() // the first error says more
 		return nil, err

@@ -30,13 +30,15 @@ func (db *DB) SaveStream(s stream.Saved) int64 {
 // DeleteStream deletes a stream and its boxes.
 func (db *DB) DeleteStream(id int64) {
 	db.exec("DELETE FROM stream WHERE id = ?", id)
-	db.scrub = true
+	db.erase(streamTables)
 }
 
 // SaveStreamBox adds or replaces a box.
 func (db *DB) SaveStreamBox(id int64, box stream.Box) {
 	db.exec("INSERT OR REPLACE INTO stream_box VALUES (?, ?, ?, ?)", id, box.Number, box.State, db.seal(box.Data))
-	db.scrub = db.scrub || box.State == stream.Deleting
+	if box.State == stream.Deleting {
+		db.erase(streamTables)
+	}
 }
 
 func (db *DB) streamBoxes(where string, args ...any) (boxes []stream.Box) {

@@ -3,8 +3,11 @@ package store
 import (
 	"crypto/cipher"
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 	"golang.org/x/crypto/argon2"
@@ -48,8 +51,8 @@ func (v *vault) open(sealed []byte) ([]byte, error) {
 	if v == nil || sealed == nil {
 		return sealed, nil
 	}
-	n := min(v.aead.NonceSize(), len(sealed))
-	if n < v.aead.NonceSize() {
+	n := v.aead.NonceSize()
+	if len(sealed) < n {
 		return nil, errors.New("too short")
 	}
 	return v.aead.Open([]byte{}, sealed[:n], sealed[n:], nil)
@@ -65,14 +68,29 @@ func (db *DB) open(sealed []byte) []byte {
 	return plain
 }
 
+// sealKeys is seal with a checksum. SQLite has none, and a key with a flipped bit is just another key.
+func (db *DB) sealKeys(plain []byte) []byte {
+	return db.seal(binary.BigEndian.AppendUint32(slices.Clip(plain), crc32.ChecksumIEEE(plain)))
+}
+
+func (db *DB) openKeys(sealed []byte) []byte {
+	b := db.open(sealed)
+	n := len(b) - crc32.Size
+	if n < 0 || crc32.ChecksumIEEE(b[:n]) != binary.BigEndian.Uint32(b[n:]) {
+		db.fail(damaged(db.path, "keys are missing or fail their checksum"))
+		return nil
+	}
+	return b[:n]
+}
+
 func (db *DB) sealRecord(record any) []byte {
 	b, err := cbor.Marshal(record)
 	db.fail(err)
-	return db.seal(b)
+	return db.sealKeys(b)
 }
 
 func (db *DB) openRecord(sealed []byte, record any) {
-	if cbor.Unmarshal(db.open(sealed), record) != nil {
+	if cbor.Unmarshal(db.openKeys(sealed), record) != nil {
 		db.fail(damaged(db.path, "a record does not decode"))
 	}
 }

@@ -1,6 +1,7 @@
 -- Columns marked "sealed" are encrypted when the database has a passphrase, and
 -- are listed in vault.go. Times are nanoseconds of the node's steady clock,
--- unless they say otherwise.
+-- unless they say otherwise. The identity and CBOR records end in a CRC-32, and
+-- an attachment begins with 4,096 zeros.
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE identity (private BLOB NOT NULL); -- sealed

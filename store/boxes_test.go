@@ -1,0 +1,71 @@
+package store
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"roost/proto/pigeonhole"
+	"roost/proto/pigeonhole/replica"
+	"roost/proto/reticulum"
+)
+
+var lastID = pigeonhole.BoxID(bytes.Repeat([]byte{0xff}, 32))
+
+const meshCiphertext = 276
+
+func held(id byte, ciphertext int, epoch int64, day int) replica.Held {
+	box := pigeonhole.Box{ID: pigeonhole.BoxID{id}, Ciphertext: bytes.Repeat([]byte{id}, ciphertext)}
+	return replica.Held{Box: box, Epoch: epoch, StoredAt: onDay(day)}
+}
+
+func onDay(day int) time.Time { return time.Unix(int64(day)*86400, 0) }
+
+func (s Boxes) ids() (ids []byte) {
+	for _, entry := range s.ListBoxes(pigeonhole.BoxID{}, lastID, 256) {
+		ids = append(ids, entry.ID[0])
+	}
+	return ids
+}
+
+func TestTheOldestBoxesMakeRoomAndTombstonesGoLast(t *testing.T) {
+	s := Boxes{DB: open(t, "", ""), MaxBytes: 2*(meshCiphertext+boxOverhead) + boxOverhead}
+	peer := reticulum.Address{1}
+	s.PutBox(held(9, 0, 1, 1))
+	for day, id := range []byte{3, 1, 2} {
+		equal(t, "stored", s.PutBox(held(id, meshCiphertext, 1, 2+day)), true)
+		s.QueueForward(peer, replica.Forward{ID: pigeonhole.BoxID{id}})
+	}
+	equal(t, "held", s.ids(), []byte{1, 2, 9})
+	equal(t, "queued", s.Forwards(peer, 10), []replica.Forward{{ID: pigeonhole.BoxID{1}}, {ID: pigeonhole.BoxID{2}}})
+	equal(t, "a box larger than the store", s.PutBox(held(4, 2000, 1, 9)), false)
+	equal(t, "held after that", s.ids(), []byte{1, 2, 9})
+
+	s.PutBox(held(1, 0, 1, 9))
+	equal(t, "bytes after a tombstone", s.BoxBytes(), meshCiphertext+3*boxOverhead)
+	equal(t, "the tombstone keeps its place in the queue", len(s.Forwards(peer, 10)), 2)
+	equal(t, "a page", s.ListBoxes(pigeonhole.BoxID{}, pigeonhole.BoxID{2}, 10), []replica.Listed{{ID: pigeonhole.BoxID{1}, Tombstone: true}, {ID: pigeonhole.BoxID{2}}})
+	got, _ := s.BoxByPrefix([8]byte{2})
+	equal(t, "a box by its prefix", got, held(2, meshCiphertext, 1, 4))
+	check(t, s.Commit())
+}
+
+func TestASweepNeedsBothClocks(t *testing.T) {
+	s := Boxes{DB: open(t, "", ""), MaxBytes: 1 << 20}
+	for _, h := range []replica.Held{
+		held(1, 10, 100, 30), // of this epoch
+		held(2, 10, 99, 10),  // of the last, though the steady clock says older
+		held(3, 10, 98, 20),  // due
+		held(4, 0, 98, 20),   // due, and a tombstone
+		held(5, 10, 98, 29),  // the date has jumped since it came
+		held(6, 10, 0, 20),   // it came under a wrong date
+		held(7, 10, 999, 10), // so did this, over a fortnight ago
+	} {
+		s.PutBox(h)
+	}
+	for s.SweepBoxes(100, onDay(30-7), onDay(30-14)) {
+	}
+	equal(t, "held", s.ids(), []byte{1, 2, 5, 6})
+	equal(t, "bytes", s.BoxBytes(), 4*(10+boxOverhead))
+	check(t, s.Commit())
+}

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"roost/proto/group"
+	"roost/proto/pigeonhole/stream"
+)
+
+// putSecrets writes the word "secret" to every sealed column.
+func putSecrets(db *DB, name string) {
+	g, secret := groupsOf(db), []byte("a secret")
+	id := g.AddGroup(name)
+	g.SaveGroup(id, secret)
+	g.SaveMarks(Conversation{ID: id, Draft: string(secret)})
+	g.AddLine(id, group.Line{State: group.Received, Text: string(secret), File: &group.File{Name: string(secret), Data: secret}})
+	g.SaveSentBox(id, group.SentBox{Data: secret})
+	g.AddPiece(id, 1, secret)
+	db.SaveStreamBox(db.SaveStream(stream.Saved{Name: string(secret)}), stream.Box{Data: secret})
+	Spore{db}.PutRecord("peer", name, secret)
+	Spore{db}.PutSlot(id, nil, secret)
+}
+
+// readSecrets counts those of putSecrets that come back: secretsEach for each call.
+func readSecrets(t *testing.T, db *DB) int {
+	g := groupsOf(db)
+	var all []string
+	for i, saved := range g.Groups() {
+		m, s := db.MessagesAfter(saved.ID, 0, 1)[0], db.Streams()[i]
+		file, _ := db.Attachment(m.ID)
+		all = append(all, string(saved.State), db.Conversations()[i].Draft, m.Text, m.FileName, string(file), string(g.SentBoxes(saved.ID, 0, 1)[0].Data),
+			string(g.Pieces(saved.ID, 1)), s.Name, string(db.StreamBoxes(s.ID, 0, 1)[0].Data), string(Spore{db}.SlotWire(saved.ID)))
+	}
+	Spore{db}.Records("peer", func(_ string, value []byte) { all = append(all, string(value)) })
+	check(t, db.Commit())
+	return len(slices.DeleteFunc(all, func(s string) bool { return s != "a secret" }))
+}
+
+const secretsEach = 11
+
+func TestAPassphraseCoversKeysAndText(t *testing.T) {
+	path := newPath(t)
+	db := open(t, path, "")
+	identity := db.Identity().Bytes()
+	putSecrets(db, "before")
+	check(t, db.Commit())
+	equal(t, "the search finds them in clear", traces(t, path, "secret") >= secretsEach && traces(t, path, string(identity)) > 0, true)
+
+	check(t, db.SetPassphrase([]byte("first words")))
+	putSecrets(db, "after")
+	check(t, db.Commit())
+	check(t, BackupFile(path, path+".backup"))
+	for _, secret := range []string{"secret", string(identity[:32]), string(identity[32:]), "first words"} {
+		equal(t, "traces", traces(t, path, secret), 0)
+	}
+	check(t, db.Close())
+
+	_, err := tryOpen(path+".backup", "")
+	refused(t, err, "has a passphrase")
+	_, err = tryOpen(path, "other words")
+	refused(t, err, "not the passphrase")
+	db = open(t, path, "first words")
+	equal(t, "secrets", readSecrets(t, db), 2*secretsEach)
+
+	check(t, errors.Join(db.SetPassphrase(nil), db.Close()))
+	db = open(t, path, "")
+	equal(t, "secrets with no passphrase", readSecrets(t, db), 2*secretsEach)
+	equal(t, "the identity", db.Identity().Bytes(), identity)
+}
+
+func TestAFailedChangeOfPassphraseChangesNothing(t *testing.T) {
+	path := newPath(t)
+	db := open(t, path, "")
+	putSecrets(db, "ridge")
+	check(t, db.Commit())
+	db.BeforeCommit = func() error { return errors.New("no power") }
+	refused(t, db.SetPassphrase([]byte("words")), "no power")
+	equal(t, "secrets", readSecrets(t, db), secretsEach)
+	equal(t, "secrets after a restart", readSecrets(t, open(t, afterPowerCut(t, path), "")), secretsEach)
+}
+
+// A column missing from the list would be unreadable after a change of passphrase.
+func TestTheSchemaAndTheVaultAgreeOnWhatIsSealed(t *testing.T) {
+	var marked [][2]string
+	table, pattern := "", regexp.MustCompile(`(?:CREATE TABLE (\w+))|(\w+) BLOB.*-- sealed`)
+	for _, name := range migrationFiles() {
+		script, err := migrations.ReadFile(name)
+		check(t, err)
+		for line := range strings.Lines(string(script)) {
+			for _, m := range pattern.FindAllStringSubmatch(line, -1) {
+				if m[1] != "" {
+					table = m[1]
+				} else {
+					marked = append(marked, [2]string{table, m[2]})
+				}
+			}
+		}
+	}
+	equal(t, "sealed columns", sealedColumns, marked)
+}
