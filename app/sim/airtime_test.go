@@ -163,10 +163,9 @@ func TestASpentBudgetKeepsMessagesInOrderAndTellsTheirWait(t *testing.T) {
 
 func TestAReplicaSharesItsAirtimeFairly(t *testing.T) {
 	w := newWorld(t, 1, 0)
-	stock := keys{"pigeonhole.policy": "compatible"}
 	w.node("hub", quietRadio(7, 1).with(hubReplica))
-	writer, greedy := w.node("writer", toHub), w.node("greedy", quietRadio(7, 100).with(stock))
-	members := w.group(quietRadio(7, 1).with(stock), "ada", "bo")
+	writer, greedy := w.node("writer", toHub), w.node("greedy", quietRadio(7, 100).with(stockOnly))
+	members := w.group(quietRadio(7, 1).with(stockOnly), "ada", "bo")
 	w.run(2 * time.Hour)
 	call(w, greedy, api.FollowStream, w.newStream(writer))
 	for i := range 400 {

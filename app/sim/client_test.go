@@ -1,0 +1,103 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"roost/app/api"
+)
+
+func count(kinds []string, kind string) int {
+	return len(slices.DeleteFunc(kinds, func(k string) bool { return k != kind }))
+}
+
+func TestAtMostEightQueriesAreInFlight(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	hub, ada := w.node("hub", hubReplica), w.node("ada", toHub)
+	w.run(time.Minute)
+	w.setReaches(hub, ada, false)
+	for i := range 30 {
+		call(w, ada, api.NewStream, api.Name{Name: fmt.Sprint("log", i)})
+		w.write(ada, fmt.Sprint("log", i), "one")
+	}
+	w.setReaches(hub, ada, true)
+	w.awaitBoxes(time.Minute, ada, "log29", "one")
+	inFlight, most := 0, 0
+	for _, p := range call(w, ada, api.Traffic, api.TrafficQuery{}) {
+		inFlight += map[string]int{"request": 1, "response": -1}[p.Kind]
+		most = max(most, inFlight)
+	}
+	if most != 8 {
+		t.Errorf("%d were in flight at most", most)
+	}
+}
+
+func TestAWaitingStreamIsReadAgainAsAirtimeAllows(t *testing.T) {
+	stock := quietRadio(9, 1).with(stockOnly)
+	for name, c := range map[string]struct {
+		replica, reader keys
+		bridge          bool
+		least, most     int // requests in ten hours; on a radio, ten are subscribes
+	}{
+		"tcp":                 {hubReplica, toHub, false, 119, 120},
+		"radio":               {stock.with(keys{"replica": "true"}), stock, false, 11, 14},
+		"radio with a bridge": {stock.with(keys{"replica": "true"}), stock, true, 50, 60},
+	} {
+		w := newWorld(t, 1, 0)
+		hub, reader := w.node("hub", c.replica, func(n *node) { n.options.PoseAsBridge = c.bridge }), w.node("reader", c.reader)
+		call(w, reader, api.FollowStream, w.newStream(hub))
+		w.run(3 * time.Hour)
+		requests := 0
+		for range 10 {
+			from := w.now
+			w.run(time.Hour)
+			requests += count(w.sentSince(from, reader), "request")
+		}
+		if requests < c.least || requests > c.most {
+			t.Errorf("%s: %d requests", name, requests)
+		}
+	}
+}
+
+func TestAForgottenStreamIsUnsubscribedAndItsTombstonesRemembered(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	hub, reader := w.node("hub", hubReplica), w.node("reader", toHub)
+	log := w.newStream(hub)
+	w.write(hub, "log", "regret")
+	call(w, hub, api.DeleteBox, api.BoxNumber{Name: "log"})
+	call(w, reader, api.FollowStream, log)
+	w.awaitBoxes(time.Minute, reader, "log", "deleted")
+	w.run(time.Second)
+	call(w, reader, api.ForgetStream, api.Name{Name: "log"})
+	w.run(time.Second)
+	from := w.now
+	w.write(hub, "log", "unwanted")
+	if w.run(time.Second); len(w.sentSince(from, hub)) > 0 {
+		t.Errorf("the replica sent %q", w.sentSince(from, hub))
+	}
+	w.check(hub.stop())
+	call(w, reader, api.FollowStream, log)
+	w.awaitBoxes(time.Second, reader, "log", "deleted")
+}
+
+func TestAFullReplicaEvictsItsOldestBoxes(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	hub := w.node("hub", hubReplica.with(keys{"pigeonhole.max_store_mb": "1"}))
+	oldest := w.newStream(hub)
+	w.write(hub, "log", "oldest")
+	call(w, hub, api.NewStream, api.Name{Name: "filler"})
+	for range 700 {
+		w.run(time.Second)
+		w.write(hub, "filler", strings.Repeat("x", 1500))
+	}
+	newest := call(w, hub, api.NewStream, api.Name{Name: "new"})
+	w.write(hub, "new", "newest")
+	reader := w.node("reader", toHub)
+	call(w, reader, api.FollowStream, oldest)
+	call(w, reader, api.FollowStream, api.Capability{Name: "new", ReadCap: newest.ReadCap})
+	w.awaitBoxes(time.Minute, reader, "new", "newest")
+	w.awaitBoxes(0, reader, "log")
+}
