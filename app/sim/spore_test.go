@@ -45,6 +45,16 @@ func (w world) sporePackets(n *node, direction string) (packets []api.Packet) {
 	})
 }
 
+// storedIn gives a node a database in a real file.
+func (w world) storedIn(dir string) func(*node) {
+	return func(n *node) {
+		db, err := store.Open(filepath.Join(dir, "roost.db"), store.Options{Rand: n.options.Rand})
+		w.check(err)
+		w.check(n.db.Close())
+		n.db = db
+	}
+}
+
 func TestRestartsKeepSporeMailAndItsRatchet(t *testing.T) {
 	w := newWorld(t, 1, 0.1)
 	ada, bo := w.node("ada", onRadio(7, 10)), w.node("bo", onRadio(7, 10))
@@ -101,12 +111,7 @@ func TestFetchResumesAfterARestart(t *testing.T) {
 
 func TestExpiredPrekeysLeaveTheDisk(t *testing.T) {
 	w, dir := newWorld(t, 3, 0), t.TempDir()
-	ada := w.node("ada", sporeHub.with(keys{"spore.offline_days": "2"}), func(n *node) {
-		db, err := store.Open(filepath.Join(dir, "roost.db"), store.Options{Rand: n.options.Rand})
-		w.check(err)
-		w.check(n.db.Close())
-		n.db = db
-	})
+	ada := w.node("ada", sporeHub.with(keys{"spore.offline_days": "2"}), w.storedIn(dir))
 	w.node("bo", toSporeHub)
 	w.node("cy", toSporeHub)
 	onDisk := func(secret [32]byte) (found bool) {

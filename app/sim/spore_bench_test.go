@@ -1,0 +1,70 @@
+package sim
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"roost/app/api"
+	"roost/radio/port"
+)
+
+// signedPosts is envelopes of 170 bytes, by 100 authors on the topics 0 to 15.
+func signedPosts(count int, expiry time.Time) (wires [][]byte) {
+	var authors []ed25519.PrivateKey
+	for i := range 100 {
+		authors = append(authors, ed25519.NewKeyFromSeed(fmt.Appendf(nil, "%032d", i)))
+	}
+	for i := range count {
+		key, topic, text := authors[i%len(authors)], sha256.Sum256(fmt.Append(nil, i%16)), fmt.Appendf(nil, "\x05%055d", i)
+		wire := binary.BigEndian.AppendUint32([]byte{1, 0, 0x12, 0}, uint32(expiry.Unix()))
+		wire = slices.Concat(wire, topic[:8], key.Public().(ed25519.PublicKey), []byte{0, byte(len(text))}, text)
+		wire = append(wire, ed25519.Sign(key, wire)...)
+		wire[3] = 16
+		wires = append(wires, wire)
+	}
+	return wires
+}
+
+// BenchmarkSporeRouter has a whole node verify new posts from one wire, commit them to a file 256
+// at a time as the real loop does, and relay them to another. Its store is full, so each evicts one.
+// It follows one of the 16 topics.
+func BenchmarkSporeRouter(b *testing.B) {
+	const batch, size = 256, 170
+	for _, megabytes := range []int{1, 10} {
+		b.Run(fmt.Sprint("store=", megabytes, "MiB"), func(b *testing.B) {
+			w := newWorld(b, 1, 0)
+			hub := w.node("hub", sporeHub.with(keys{"spore.max_store_mb": fmt.Sprint(megabytes)}), w.storedIn(b.TempDir()))
+			call(w, hub, api.FollowTopic, api.Name{Name: "0"})
+			w.node("from", toSporeHub)
+			w.node("to", toSporeHub)
+			w.run(time.Second)
+			in, out := w.wires[0].peer, w.wires[1].peer
+			in.peer, out.peer = nil, nil // what the hub sends goes no further
+			take := func(posts [][]byte) {
+				for some := range slices.Chunk(posts, batch) {
+					w.now = w.now.Add(batch * time.Second / 5000)
+					for _, wire := range some {
+						hub.engine.Event(hub.now(), port.Event{Port: in, Kind: port.Frame, Data: wire})
+					}
+					w.check(hub.engine.Settle(hub.now()))
+				}
+			}
+			full := megabytes << 20 / size
+			posts := signedPosts(full+b.N, w.now.Add(24*time.Hour))
+			take(posts[:full])
+			before := call(w, hub, api.GetStatus, api.None{}).Counters["relayed"]
+			b.ResetTimer()
+			take(posts[full:])
+			b.StopTimer()
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "envelopes/s")
+			if counters := call(w, hub, api.GetStatus, api.None{}).Counters; counters["relayed"]-before != uint64(b.N) {
+				b.Errorf("of %d: %v", b.N, counters)
+			}
+		})
+	}
+}
