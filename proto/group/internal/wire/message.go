@@ -161,10 +161,15 @@ func Parse(b []byte) (*Message, error) {
 	return &m, nil
 }
 
+// noHash is what early clients wrote in place of a membership hash. Like all zeros, it means none.
+const noHash = "TODOTODOTODOTODOTODOTODOTODOTODO"
+
 func (m *Message) readHash(raw cbor.RawMessage) bool {
 	var hash []byte
 	ok := decode(raw, majorBytes, &hash) && len(hash) == len(m.Membership)
-	copy(m.Membership[:], hash)
+	if string(hash) != noHash {
+		copy(m.Membership[:], hash)
+	}
 	return ok
 }
 
