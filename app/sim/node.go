@@ -42,6 +42,8 @@ type node struct {
 	skew     time.Duration // of its wall clock
 	ports    map[port.Port]bool
 	antennas map[string]*antenna // by the interface's name
+	// tap, if set, sees each frame that the node sends, and says whether it leaves.
+	tap func(frame []byte) bool
 }
 
 // add makes a node and starts it. Each of prepare may change it first.
@@ -108,6 +110,8 @@ func (n *node) cutPower() {
 }
 
 func (n *node) now() time.Time { return n.mesh.now.Add(-n.lag) }
+
+func (n *node) sends(frame []byte) bool { return n.tap == nil || n.tap(frame) }
 
 func (n *node) settle() {
 	e := n.engine

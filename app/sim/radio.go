@@ -52,7 +52,7 @@ func (n *node) openRadio(spec settings.Port) port.Port {
 func (p *radioPort) Name() string { return p.name }
 
 func (p *radioPort) Send(packet []byte) {
-	if p.antenna.port == p {
+	if p.antenna.port == p && p.node.sends(packet) {
 		p.node.mesh.air.Transmit(p.node.mesh.now, p.antenna.number, packet)
 	}
 }

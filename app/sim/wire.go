@@ -88,7 +88,7 @@ func (w *wirePort) Name() string { return w.name }
 
 func (w *wirePort) Send(frame []byte) {
 	m, to := w.node.mesh, w.peer
-	if to == nil || m.wireLoss > 0 && m.dice.Float64() < m.wireLoss {
+	if to == nil || !w.node.sends(frame) || m.wireLoss > 0 && m.dice.Float64() < m.wireLoss {
 		return
 	}
 	data := bytes.Clone(frame)
