@@ -30,6 +30,8 @@ const (
 type Options struct {
 	// Attached means that quitting leaves the node running.
 	Attached bool
+	// Version is the program's, for /status.
+	Version string
 	// Plan runs `roost plan` with these flags. It may be nil.
 	Plan func(args []string) (string, error)
 }
@@ -48,7 +50,7 @@ func Run(ctx context.Context, conn api.Conn, o Options) error {
 	defer term.Close()
 
 	model := screen.New(session.Host{
-		Conn: conn, Attached: o.Attached, Plan: o.Plan, User: os.Getenv("USER"), Machine: machine(), Now: time.Now, Emit: term.Emit,
+		Conn: conn, Attached: o.Attached, Version: o.Version, Plan: o.Plan, User: os.Getenv("USER"), Machine: machine(), Now: time.Now, Emit: term.Emit,
 		Timer: func(d time.Duration, msg tea.Msg) tea.Cmd {
 			return tea.Tick(d, func(time.Time) tea.Msg { return msg })
 		},

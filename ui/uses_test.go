@@ -41,7 +41,7 @@ func TestThreeNewUsersJoinAndChatOverTCP(t *testing.T) {
 		u.does("connect"+enter, "Connect to which")
 		u.does(address+enter, "step 3 of 3")
 		u.does(enter, "the group called")
-		u.does("ridge"+enter, "Give this voucher")
+		u.does("ridge"+enter, "Your voucher, for")
 		return u
 	}
 	bo, cy := arrive("bo"), arrive("cy")
@@ -75,7 +75,7 @@ func TestChatOverARadioAndWatchItsAirtime(t *testing.T) {
 	}
 	ada, bo := node("ada", "rnode0", "--replica"), node("bo", "rnode1")
 	ada.does("/group create ridge"+enter, "Write to ridge")
-	bo.does("/group join ridge"+enter, "Give this voucher")
+	bo.does("/group join ridge"+enter, "Your voucher, for")
 	admit(ada, bo, "bo")
 
 	bo.does("over the air", `12/\d+ B · [\d.]+ s on air · leaves now`)

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"roost/app/api"
@@ -16,7 +17,7 @@ type script struct {
 	*mesh
 	visitor, ada, bo, cy *node
 
-	lastSeen map[string]int64 // in each of bo's groups
+	lastSeen map[string]int64 // in each of bo's conversations
 	vouchers map[string]bool  // that bo has been handed
 	replies  int
 }
@@ -47,26 +48,37 @@ func newScript(m *mesh) (*script, error) {
 	}
 	add("hilltop", keys{"replica": "true"})
 	s.ada, s.bo, s.cy = add("ada-bot", nil), add("bo-bot", nil), add("cy-bot", nil)
-	s.visitor = add("you", nil, func(n *node) { n.options.Banner = "demo: simulated radio, scripted bots" })
+	s.visitor = add("guest", nil, func(n *node) { n.options.Banner = "demo: simulated radio, scripted bots" })
 	if err == nil {
 		err = errors.Join(m.found("market", s.bo, s.cy), m.found("ridge", s.ada, s.bo, s.cy, s.visitor))
 	}
 	if err != nil {
 		return nil, err
 	}
+	for _, n := range []*node{s.bo, s.cy, s.visitor} {
+		_, problem := api.FollowTopic.Call(n, api.Name{Name: "weather"})
+		err = errors.Join(err, problem)
+	}
 	for _, line := range []struct {
-		before time.Duration
-		by     *node
-		text   string
+		minutesAgo time.Duration
+		by         *node
+		to, text   string
 	}{
-		{41 * time.Minute, s.bo, "water at the north hut is running again"},
-		{38 * time.Minute, s.visitor, "good, bringing the filter tomorrow"},
-		{12 * time.Minute, s.cy, "road closed past the bridge"},
-		{2 * time.Minute, s.ada, "Welcome. We bots follow a script, but our nodes are real, on a simulated radio. Type a message and press Enter."},
-		{1 * time.Minute, s.bo, "To try a voucher, type /join market. I will act as if you had shown it to me."},
+		{52, s.cy, "#weather", "snow above 1200 m from tonight"},
+		{41, s.bo, "ridge", "water at the north hut is running again"},
+		{38, s.visitor, "ridge", "good, bringing the filter tomorrow"},
+		{25, s.bo, "#weather", "This is an open topic. Posts spread from node to node, with no replica."},
+		{19, s.cy, "ridge", "road closed past the bridge"},
+		{17, s.visitor, "ridge", "taking the upper track then"},
+		{9, s.bo, "@guest", "This is direct mail, sealed so that only you can read it."},
+		{2, s.ada, "ridge", "Welcome. We bots follow a script, but our nodes are real, on a simulated radio. Type a message and press Enter."},
+		{1, s.bo, "ridge", "To try a voucher, type /join market. I will add you as if you had shown it to me. On this radio that takes half a minute."},
 	} {
-		m.run(max(0, present.Add(-line.before).Sub(m.now)))
-		err = errors.Join(err, line.by.say("ridge", line.text))
+		m.run(max(0, present.Add(-line.minutesAgo*time.Minute).Sub(m.now)))
+		if line.by == s.visitor {
+			err = errors.Join(err, s.catchUp(line.to))
+		}
+		err = errors.Join(err, line.by.say(line.to, line.text))
 	}
 	m.run(max(0, present.Sub(m.now)))
 	s.unread("ridge")
@@ -75,11 +87,19 @@ func newScript(m *mesh) (*script, error) {
 	return s, err
 }
 
-// unread returns what bo has received in a group since he last looked.
-func (s *script) unread(group string) []api.Message {
-	lines := s.bo.history(group, s.lastSeen[group])
+// catchUp has the visitor read a conversation to its end.
+func (s *script) catchUp(target string) (err error) {
+	if lines := s.visitor.history(target, 0); len(lines) > 0 {
+		_, err = api.Mark.Call(s.visitor, api.Marks{Target: target, LastRead: &lines[len(lines)-1].ID})
+	}
+	return err
+}
+
+// unread returns what bo has received in a conversation since he last looked.
+func (s *script) unread(target string) []api.Message {
+	lines := s.bo.history(target, s.lastSeen[target])
 	if len(lines) > 0 {
-		s.lastSeen[group] = lines[len(lines)-1].ID
+		s.lastSeen[target] = lines[len(lines)-1].ID
 	}
 	return lines
 }
@@ -88,12 +108,12 @@ func (s *script) unread(group string) []api.Message {
 // A step that the mesh refuses is skipped, as a person would shrug it off.
 func (s *script) watch() {
 	s.after(2*time.Second, s.watch)
-	for _, group := range []string{"ridge", "market"} {
-		for _, line := range s.unread(group) {
+	for _, target := range []string{"ridge", "market", "#weather", "@guest"} {
+		for _, line := range s.unread(target) {
 			if line.State == api.Notice && line.Text == "you added "+s.visitor.name {
-				_ = s.bo.say(group, "You are in. That was a real voucher join, sealed with CTIDH and carried by the replica.")
-			} else if line.State == api.Received && line.From == s.visitor.name && s.replies < len(replies) {
-				_ = s.bo.say(group, replies[s.replies])
+				_ = s.bo.say(target, "You are in. That was a real voucher join, sealed with CTIDH and carried by the replica.")
+			} else if line.State == api.Received && strings.HasPrefix(line.From, s.visitor.name) && s.replies < len(replies) {
+				_ = s.bo.say(target, replies[s.replies])
 				s.replies++
 			}
 		}

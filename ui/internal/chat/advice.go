@@ -28,7 +28,7 @@ func (p *Pane) drawAdvice(c api.Conversation, width, height int) []text.Line {
 	if problem == "" || p.isSaid(problem) {
 		return nil
 	}
-	return text.Hanging(text.In(look.Warning, " ! "), look.Warning, problem, width)
+	return text.Hanging(text.In(look.Warning, " ! "), look.Warning, text.Slashed(problem), width)
 }
 
 // isSaid reports whether a problem is on the screen already, as the worst fault or under the last message.

@@ -12,14 +12,14 @@ import (
 	"roost/ui/internal/widget"
 )
 
-// Latest returns the newest message in reach that a command could mean.
-func (p *Pane) Latest(fits func(api.Message) bool) (api.Message, bool) {
+// Latest returns the messages in reach that a command could mean, newest first.
+func (p *Pane) Latest(fits func(api.Message) bool) (found []api.Message) {
 	for _, m := range slices.Backward(p.history.messages) {
 		if fits(m) {
-			return m, true
+			found = append(found, m)
 		}
 	}
-	return api.Message{}, false
+	return found
 }
 
 // CanCancel reports whether a message of ours, or someone else's file, is still on its way.
@@ -42,7 +42,7 @@ var stateWords = map[string]string{
 	api.Queued:    "queued on this disk",
 	api.Waiting:   "waiting for airtime",
 	api.Sent:      "transmitted, with no word back yet",
-	api.Stored:    "stored at a replica",
+	api.Stored:    "stored at a replica, or passed on by a relay",
 	api.Read:      "acknowledged by a reader",
 	api.Failed:    "failed",
 	api.Cancelled: "cancelled",
@@ -65,7 +65,7 @@ func (p *Pane) inspect() {
 		{Label: "From", Value: m.From + text.If(m.Unverified, " (unverified: nothing ties this name to a key you know)")},
 		{Label: "Key", Value: m.Key},
 		{Label: "Time", Value: m.Time.Local().Format("Mon 2 Jan 2006, 15:04:05") + text.If(m.OddTime, " (the clock was wrong)")},
-		{Label: "State", Value: text.Dots(stateWords[m.State], m.Note)},
+		{Label: "State", Value: text.Dots(stateWords[m.State], text.Slashed(m.Note))},
 		{Label: "Read by", Value: strings.Join(m.ReadBy, ", ")},
 		{Label: "No word from", Value: strings.Join(waitingFor, ", ")},
 		{Label: "Text", Value: m.Text},
@@ -89,5 +89,6 @@ func (p *Pane) inspect() {
 	offer(theirs && m.Key != "" && p.group().Name == "", "n", "petname", "peer petname", m.Key)
 	offer(theirs && HoldsVoucher(m.Text), "a", "add to a group", "group add", "", m.Text)
 	offer(theirs && HoldsInvite(m.Text), "i", "accept the invite", "accept", m.Text)
+	offer(theirs && magnetShape.MatchString(m.Text), "f", "fetch the file", "fetch", magnetShape.FindString(m.Text))
 	dialog.Show(p.s, "Message", dialog.Facts(facts...), keys...)
 }

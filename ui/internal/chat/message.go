@@ -17,7 +17,7 @@ var Marks = []widget.Fact{
 	{Label: "queued", Value: "on this disk; the line below says what it waits for"},
 	{Label: "waits 4 min", Value: "the airtime budget lets it leave then"},
 	{Label: "sent", Value: "transmitted, with no word back yet"},
-	{Label: "✓", Value: "a replica has stored it; that does not mean anyone has it"},
+	{Label: "✓", Value: "a replica or a relay has it; that does not mean that a reader has"},
 	{Label: "✓✓", Value: "a reader has acknowledged it; select it to see who"},
 	{Label: "failed", Value: "given up; select it to retry"},
 	{Label: "@", Value: "in the margin: it mentions you"},
@@ -33,6 +33,7 @@ type columns struct {
 
 const (
 	clockWidth = len("15:04 ")
+	narrow     = 44
 	// Past either of these a message is folded, so that one cannot bury the rest.
 	foldRows  = 40
 	foldBytes = 16 << 10
@@ -63,7 +64,7 @@ func mark(m api.Message, now time.Time) text.Line {
 }
 
 func fileWords(f *api.File) string {
-	words := text.Dots("file "+f.Name, text.Size(f.Size))
+	words := text.Dots(f.Name, text.Size(f.Size))
 	if f.Done < f.Parts {
 		words += fmt.Sprintf(" · %d of %d parts", f.Done, f.Parts)
 	}
@@ -101,21 +102,22 @@ func (c columns) draw(m api.Message, withNote bool, now time.Time) []text.Line {
 		lines, label = append(lines, text.Join(clock, name)), indent
 	}
 	if m.File != nil {
-		lines, label = append(lines, text.Hanging(label, look.Accent, fileWords(m.File), c.width)...), indent
+		words := text.Dots("file "+fileWords(m.File), text.If(!m.Mine && CanSave(m), "/save"))
+		lines, label = append(lines, text.Hanging(label, look.Accent, words, c.width)...), indent
 		if f := m.File; f.Done < f.Parts && f.Done > 0 {
 			lines = append(lines, text.Join(indent, widget.Meter(look.Good, float64(f.Done)/float64(f.Parts), 20)))
 		}
 	}
 	if m.File == nil || m.Text != "" && m.Text != m.File.Name {
 		start := strings.TrimRight(m.Text[:min(len(m.Text), foldBytes)], "\n")
-		rows := text.Hanging(label, style, start, c.width)
+		rows := c.wrap(label, style, start)
 		lines = append(lines, rows[:min(len(rows), foldRows)]...)
 		if len(rows) > foldRows || len(m.Text) > foldBytes {
 			lines = append(lines, text.Join(text.Faint("└ ").Right(indent.Width()), text.Faint("there is more: select it with Esc, then Enter")))
 		}
 	}
 	if withNote {
-		lines = append(lines, text.Hanging(text.Faint("└ ").Right(indent.Width()), look.Faint, m.Note, c.width)...)
+		lines = append(lines, text.Hanging(text.Faint("└ ").Right(indent.Width()), look.Faint, text.Slashed(m.Note), c.width)...)
 	}
 	if state := mark(m, now); m.Mine && state != nil {
 		if lines[len(lines)-1].Width()+1+state.Width() > c.width {
@@ -124,6 +126,17 @@ func (c columns) draw(m api.Message, withNote bool, now time.Time) []text.Line {
 		lines[len(lines)-1] = text.Spread(lines[len(lines)-1], state, c.width)
 	}
 	return lines
+}
+
+// wrap puts words beside their label. In a narrow window the further rows run
+// on under the name, though never under the clock.
+func (c columns) wrap(label text.Line, style look.Style, words string) []text.Line {
+	if c.width >= narrow {
+		return text.Hanging(label, style, words, c.width)
+	}
+	rows := text.Hanging(text.Space(clockWidth), style, strings.Repeat("_", c.name)+" "+words, c.width)
+	rows[0] = text.Join(label, rows[0].Slice(label.Width(), c.width))
+	return rows
 }
 
 // dayName words a date as seen from now.
@@ -152,7 +165,7 @@ func Transcript(m api.Message) string {
 		who = "*"
 	}
 	if m.File != nil {
-		words = strings.TrimSpace("[" + fileWords(m.File) + "] " + words)
+		words = strings.TrimSpace("[file " + fileWords(m.File) + "] " + words)
 	}
 	return fmt.Sprintf("%s %s %s\n", m.Time.Local().Format(time.DateTime), who, strings.ReplaceAll(words, "\n", "\n    "))
 }

@@ -13,6 +13,7 @@ import (
 var (
 	voucherShape = regexp.MustCompile(`[A-Za-z0-9+/]{43}=`)
 	inviteShape  = regexp.MustCompile(`(?i)\bspore(-group)?:\S{16}`)
+	magnetShape  = regexp.MustCompile(`(?i)\bspore:[0-9a-f]{32}\b`)
 	wrapping     = strings.NewReplacer("\n", "", "\r", "", " ", "", ">", "")
 )
 
@@ -22,7 +23,7 @@ func HoldsVoucher(s string) bool {
 }
 
 // HoldsInvite reports whether a text seems to hold an invite.
-func HoldsInvite(s string) bool { return inviteShape.MatchString(s) }
+func HoldsInvite(s string) bool { return inviteShape.MatchString(s) && !magnetShape.MatchString(s) }
 
 // Lend puts a voucher of our own in the composer, for Enter to send.
 func (p *Pane) Lend(voucher string) {

@@ -14,7 +14,7 @@ import (
 
 func (t *Table) chatCommands() []command {
 	target := param{name: "TARGET", ask: "Which group, #topic or @peer?", choices: t.targets("")}
-	id := param{name: "ID"}
+	id, words := param{name: "ID"}, param{name: "WORDS", ask: "Find messages that hold which words?"}
 	return []command{
 		{"open", []param{target}, "open a group, #topic or @peer", func(a []string) { t.open(a[0]) }},
 		{"send", []param{target, {name: "TEXT", ask: "What do you want to say?"}}, "send a message to any conversation", func(a []string) {
@@ -23,17 +23,12 @@ func (t *Table) chatCommands() []command {
 				t.chat.Open(a[0])
 			}
 		}},
-		{"search", []param{{name: "WORDS", ask: "Find messages that hold which words?"}}, "search all conversations", func(a []string) { t.search(a[0]) }},
+		{"search", []param{words}, "search all conversations", func(a []string) { t.search("", a[0]) }},
+		{"find", []param{words}, "search this conversation", t.here(func(target string, a []string) { t.search(target, a[0]) })},
 		{"file", []param{{name: "PATH", ask: "Send which file?"}}, "send a file here", t.here(func(target string, a []string) {
 			t.read(a[0], func(f api.FileData) { t.chat.Send(api.Outgoing{Target: target, File: &f}) })
 		})},
-		{"save", []param{{name: "PATH"}, id}, "save the latest file here", func(a []string) {
-			t.message(a[1], chat.CanSave, "There is no complete file here to save.", func(m api.MessageID) {
-				session.Call(t.s, api.OpenFile, m, func(f api.FileData) {
-					t.write(a[0], f.Name, func(w io.Writer) error { _, err := w.Write(f.Data); return err })
-				})
-			})
-		}},
+		{"save", []param{{name: "PATH"}, id}, "save a file from this conversation", func(a []string) { t.save(a[0], a[1]) }},
 		{"retry", []param{id}, "try your latest unsent message now, or fetch a file", func(a []string) {
 			t.message(a[0], chat.CanRetry, "There is nothing here to retry.", func(m api.MessageID) { session.Do(t.s, api.Retry, m, "Trying now.") })
 		}},
@@ -77,11 +72,29 @@ func (t *Table) message(id string, fits func(api.Message) bool, none string, do 
 		if n, ok := t.number("ID", id); ok {
 			do(api.MessageID{ID: n})
 		}
-	} else if m, ok := t.chat.Latest(fits); ok {
-		do(api.MessageID{ID: m.ID})
+	} else if found := t.chat.Latest(fits); len(found) > 0 {
+		do(api.MessageID{ID: found[0].ID})
 	} else {
 		t.s.Refuse(none)
 	}
+}
+
+// save saves the file of the message with an ID or, without one, asks which.
+func (t *Table) save(path, id string) {
+	open := func(id int64) {
+		session.Call(t.s, api.OpenFile, api.MessageID{ID: id}, func(f api.FileData) { t.write(path, f.Name, contents(f.Data)) })
+	}
+	if id != "" {
+		if n, ok := t.number("ID", id); ok {
+			open(n)
+		}
+		return
+	}
+	menu := dialog.Menu{Title: "Save which file?"}
+	for _, m := range t.chat.Latest(chat.CanSave) {
+		menu.Items = append(menu.Items, dialog.Item{Label: m.File.Name, Detail: text.Dots(m.From, text.Size(m.File.Size)), Do: func() { open(m.ID) }})
+	}
+	t.pick(menu, "There is no complete file here to save.")
 }
 
 // number reads an argument, or refuses it.
@@ -98,9 +111,9 @@ func (t *Table) mute(target string, muted bool) {
 	session.Do(t.s, api.Mark, api.Marks{Target: target, Muted: &muted}, target+" is "+text.If(!muted, "no longer ")+"muted.")
 }
 
-func (t *Table) search(words string) {
+func (t *Table) search(target, words string) {
 	const limit = 200
-	session.Call(t.s, api.Search, api.SearchQuery{Words: words, Limit: limit}, func(found []api.Message) {
+	session.Call(t.s, api.Search, api.SearchQuery{Words: words, Target: target, Limit: limit}, func(found []api.Message) {
 		if len(found) == 0 {
 			t.s.Refuse("No message holds " + strconv.Quote(words) + ".")
 			return

@@ -50,6 +50,13 @@ func (t *Table) read(typed string, done func(api.FileData)) {
 	}, done)
 }
 
+func contents(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
 // write makes a new file beside the screen, asking where if no path was typed.
 // In a folder it takes the suggested name. It never replaces a file.
 func (t *Table) write(typed, suggested string, fill func(io.Writer) error) {

@@ -32,6 +32,10 @@ func (t *Table) nodeCommands() []command {
 				return path, err
 			}, func(path string) { t.s.Say("Backed up to " + path) })
 		}},
+		{"passphrase", nil, "how to protect the database with a passphrase", func([]string) {
+			dialog.Show(t.s, "Passphrase", dialog.Words("It can be changed only while the node is stopped. Quit, stop roost serve if it runs, "+
+				"and in a shell run roost passphrase set, or roost passphrase remove."))
+		}},
 	}...)
 }
 
@@ -43,6 +47,7 @@ func (t *Table) status() {
 			add("Fault", f.Message)
 		}
 		add("Name", s.Name)
+		add("Version", t.s.Version)
 		add("SPORE address", s.SporeAddress)
 		if r := s.Replica; r != nil {
 			add("Replica", text.Dots(r.Address, text.Count(r.Hops, "hop"), r.Mode, r.Delivery, text.If(!r.Connected, "not connected")))

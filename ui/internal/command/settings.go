@@ -23,11 +23,16 @@ func (t *Table) settingCommands() []command {
 	return []command{
 		{"setup", nil, "set up a radio, a connection or a replica", func([]string) { (&setup{Table: t}).network() }},
 		{"set", []param{key, value}, "see and change settings", func(a []string) {
-			if a[1] != "" {
-				t.set(a[0], a[1], func() {})
-				return
+			key, value, isPair := strings.Cut(a[0], "=") // as roost config set takes it
+			section := strings.ToLower(strings.TrimSuffix(key, ".")) + "."
+			switch {
+			case isPair || a[1] != "":
+				t.set(key, strings.TrimSpace(value+" "+a[1]), func() {})
+			case slices.ContainsFunc(t.s.Settings, func(s api.Setting) bool { return strings.HasPrefix(s.Key, section) }):
+				t.settings(section, "", false)
+			default:
+				t.settings("", key, key != "")
 			}
-			t.settings("", a[0], a[0] != "")
 		}},
 		{"interface add", []param{
 			{name: "NAME", ask: "What is the new interface called?"},
@@ -100,7 +105,7 @@ func (t *Table) settings(prefix, at string, edit bool) {
 		var items []dialog.Item
 		for _, s := range all {
 			if strings.HasPrefix(s.Key, prefix) {
-				items = append(items, dialog.Item{Label: s.Key, Detail: s.Value, Help: s.Help, Do: func() {
+				items = append(items, dialog.Item{Label: s.Key, Detail: s.Value, Help: text.Sentence(s.Help), Do: func() {
 					t.edit(s, func() { t.settings(prefix, s.Key, false) })
 				}})
 			}
@@ -119,7 +124,7 @@ func (t *Table) edit(s api.Setting, back func()) {
 		})
 	}
 	if len(s.Choices) == 0 {
-		dialog.Ask(t.s, dialog.Prompt{Title: s.Key, Question: strings.TrimSpace(s.Help + "\nLeave it empty for the default."),
+		dialog.Ask(t.s, dialog.Prompt{Title: s.Key, Question: strings.TrimSpace(text.Sentence(s.Help) + "\nLeave it empty for the default."),
 			Value: text.If(!s.Secret, s.Value), Optional: true, Submit: save, Back: back})
 		return
 	}
@@ -128,5 +133,5 @@ func (t *Table) edit(s api.Setting, back func()) {
 		items = append(items, dialog.Item{Label: choice, Detail: text.If(choice == s.Value, "now"), Do: func() { save(choice) }})
 	}
 	items = append(items, dialog.Item{Label: "(the default)", Do: func() { save("") }})
-	dialog.Choose(t.s, dialog.Menu{Title: s.Key, Question: s.Help, Items: items, Selected: s.Value, Back: back})
+	dialog.Choose(t.s, dialog.Menu{Title: s.Key, Question: text.Sentence(s.Help), Items: items, Selected: s.Value, Back: back})
 }

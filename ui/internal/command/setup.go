@@ -21,6 +21,8 @@ type setup struct {
 
 type settings = map[string]string
 
+const usualPort = "4242"
+
 // Welcome starts the set-up of a new node.
 func (t *Table) Welcome() {
 	t.s.Welcoming = true
@@ -47,11 +49,12 @@ func (u *setup) network() {
 	session.Call(u.s, api.Devices, api.None{}, func(devices []api.Device) {
 		detected, other := u.radios(devices, nil, u.network)
 		menu := dialog.Menu{Title: u.title(2), Question: "How will you reach the others?", Items: append(detected,
-			dialog.Item{Label: "Connect to a TCP address", Help: "Someone else hosts the replica, or runs a Reticulum hub, and has given you its address.", Do: func() {
-				u.address("connect", "Connect to which HOST:PORT? For example 192.168.1.20:4242.", "", nil, u.network)
+			dialog.Item{Label: "Connect to a TCP address", Detail: "someone gave me one", Help: "Someone else hosts the replica, or runs a Reticulum hub, and has given you its address.", Do: func() {
+				u.address("connect", "Connect to which address? For example 192.168.1.20, or HOST:PORT if the port is not "+usualPort+".", "", nil, u.network)
 			}},
-			dialog.Item{Label: "Host the replica here", Help: "A group needs one node that keeps its sealed messages until each member fetches them. Choose this if you are the first.",
-				Do: func() { u.host(devices) }},
+			dialog.Item{Label: "Host the replica here", Detail: "I am the first; the others will reach me",
+				Help: "A group needs one node, its replica, that keeps the sealed messages until each member fetches them.",
+				Do:   func() { u.host(devices) }},
 			other,
 		)}
 		if u.first {
@@ -65,8 +68,8 @@ func (u *setup) host(devices []api.Device) {
 	replica, back := settings{"replica": "true"}, func() { u.host(devices) }
 	detected, other := u.radios(devices, replica, back)
 	dialog.Choose(u.s, dialog.Menu{Title: u.title(2), Question: "How will the others reach your replica?", Back: u.network, Items: append(detected,
-		dialog.Item{Label: "Listen on a TCP port", Help: "The others connect to this machine's address.", Do: func() {
-			u.address("listen", "Listen on which HOST:PORT? 0.0.0.0 is every network this machine is on.", "0.0.0.0:4242", replica, back)
+		dialog.Item{Label: "Listen on a TCP port", Detail: "over a LAN or the internet", Help: "The others connect to this machine's address.", Do: func() {
+			u.address("listen", "Listen on which HOST:PORT? 0.0.0.0 is every network this machine is on.", "0.0.0.0:"+usualPort, replica, back)
 		}},
 		other,
 		dialog.Item{Label: "Decide later", Help: "Nothing is opened or transmitted. /setup asks again.", Do: func() { u.apply(replica, nil) }},
@@ -111,6 +114,9 @@ func (u *setup) region(port string, with settings, back func()) {
 // address adds an address to a setting that lists them.
 func (u *setup) address(key, question, hint string, with settings, back func()) {
 	dialog.Ask(u.s, dialog.Prompt{Title: u.title(2), Question: question, Hint: hint, Back: back, Submit: func(address string) {
+		if address = strings.TrimPrefix(address, "tcp://"); !strings.Contains(address, ":") {
+			address += ":" + usualPort
+		}
 		list := strings.Fields(strings.ReplaceAll(u.s.Setting(key), ",", " "))
 		if !slices.Contains(list, address) {
 			list = append(list, address)

@@ -2,7 +2,7 @@ package command
 
 import (
 	"fmt"
-	"io"
+	"slices"
 	"strings"
 
 	"roost/app/api"
@@ -16,7 +16,7 @@ func (t *Table) sporeCommands() []command {
 	bare := func(name string) string { return strings.TrimPrefix(name, "#") }
 	return []command{
 		{"topic follow", []param{{name: "NAME", ask: "Follow which topic?"}}, "follow a topic", func(a []string) {
-			session.Call(t.s, api.FollowTopic, api.Name{Name: bare(a[0])}, func(f api.Topic) { t.chat.Open("#" + f.Name) })
+			session.Call(t.s, api.FollowTopic, api.Name{Name: bare(a[0])}, func(f api.Topic) { t.openSpore("#" + f.Name) })
 		}},
 		{"topic unfollow", []param{topic}, "stop following a topic", func(a []string) {
 			dialog.Confirm(t.s, "Stop following #"+bare(a[0])+"?", func() {
@@ -43,6 +43,9 @@ func (t *Table) sporeCommands() []command {
 		{"accept", []param{{name: "INVITE", ask: "Paste the invite of a person or a keyed topic."}}, "accept an invite", func(a []string) {
 			t.accept(api.Invite{Invite: a[0]})
 		}},
+		{"fetch", []param{{name: "MAGNET", ask: "Paste the file's magnet: spore: and 32 hex digits."}}, "fetch a file by its magnet", func(a []string) {
+			session.Call(t.s, api.FetchMagnet, api.Magnet{Magnet: a[0]}, func(m api.Message) { t.openSpore(m.Target) })
+		}},
 		{"bag export", []param{{name: "PATH"}, {name: "TARGET", choices: t.targets("")}}, "write envelopes to a file, to carry elsewhere", func(a []string) {
 			t.exportBag(a[0], "roost.spore", api.Bag{Target: a[1]})
 		}},
@@ -56,12 +59,37 @@ func (t *Table) sporeCommands() []command {
 	}
 }
 
+// openSpore opens a topic or direct mail and, on a node that has only
+// Reticulum's wires, offers to carry SPORE on them.
+func (t *Table) openSpore(target string) {
+	t.chat.Open(target)
+	carries := func(f api.Interface) bool { return f.Kind == "rnode" || strings.HasPrefix(f.Kind, "spore") }
+	session.Start(t.s, func() (api.Quote, error) {
+		return api.Estimate.Call(t.s.Conn, api.Outgoing{Target: target, Text: "."})
+	}, func(q api.Quote, _ error) { // the composer reports an error
+		all := t.s.Status.Interfaces
+		if q.Problem == "" || len(all) == 0 || slices.ContainsFunc(all, carries) || t.s.Setting("spore.reticulum") != "auto" || t.askedOfSpore {
+			return
+		}
+		t.askedOfSpore = true
+		dialog.Choose(t.s, dialog.Menu{
+			Title:    "Topics and direct mail",
+			Question: "These travel by SPORE, which this node does not yet send over its connections.",
+			Items: []dialog.Item{
+				{Label: "Send it over my connections", Help: "Other roost nodes there take it up by themselves. Those next to you see open posts and your name.",
+					Do: func() { t.s.Configure(settings{"spore.reticulum": "on"}, func() {}) }},
+				{Label: "Wait to hear it from another node", Help: "What you write stays on this disk until then. /set spore.reticulum changes this.", Do: func() {}},
+			},
+		})
+	})
+}
+
 func (t *Table) keyMenu(name string) {
 	dialog.Choose(t.s, dialog.Menu{Title: "Key of #" + name, Items: []dialog.Item{
 		{Label: "Share the key", Detail: "as an invite", Do: func() { t.keyTopic(api.TopicKey{Name: name}) }},
 		{Label: "Make a new key", Detail: "only those you give it to can read", Do: func() {
 			dialog.Confirm(t.s, "Give #"+name+" a new key? Nobody can read your posts there until you share it.", func() {
-				t.keyTopic(api.TopicKey{Name: name, New: true})
+				t.keyTopic(api.TopicKey{Name: name, New: true, Confirmed: true})
 			})
 		}},
 		{Label: "Enter a key", Detail: "that a member gave you", Do: func() {
@@ -75,7 +103,11 @@ func (t *Table) keyMenu(name string) {
 }
 
 func (t *Table) keyTopic(change api.TopicKey) {
-	session.Call(t.s, api.KeyTopic, change, func(k api.TopicKey) {
+	session.Start(t.s, func() (api.TopicKey, error) { return api.KeyTopic.Call(t.s.Conn, change) }, dialog.Confirming(t.s, func() {
+		confirmed := change
+		confirmed.Confirmed = true
+		t.keyTopic(confirmed)
+	}, func(k api.TopicKey) {
 		switch {
 		case k.Invite == "":
 			t.s.Refuse("#" + change.Name + " is open and has no key to share.")
@@ -85,7 +117,7 @@ func (t *Table) keyTopic(change api.TopicKey) {
 			dialog.Pass(t.s, dialog.Share{Title: "Invite to #" + change.Name + ", key " + k.KeyID, Value: k.Invite,
 				Advice: "This holds the key: whoever gives it to /accept can read the topic."})
 		}
-	})
+	}))
 }
 
 func (t *Table) rotate(r api.Rotation) {
@@ -99,7 +131,7 @@ func (t *Table) rotate(r api.Rotation) {
 func (t *Table) accept(i api.Invite) {
 	session.Start(t.s, func() (api.Target, error) { return api.AcceptInvite.Call(t.s.Conn, i) }, dialog.Confirming(t.s, func() {
 		t.accept(api.Invite{Invite: i.Invite, Confirmed: true})
-	}, func(c api.Target) { t.chat.Open(c.Target) }))
+	}, func(c api.Target) { t.openSpore(c.Target) }))
 }
 
 func (t *Table) exportBag(path, suggested string, want api.Bag) {
@@ -108,7 +140,7 @@ func (t *Table) exportBag(path, suggested string, want api.Bag) {
 			t.s.Refuse("This node holds no envelopes" + text.If(want.Target != "", " for "+want.Target) + ".")
 			return
 		}
-		t.write(path, suggested, func(w io.Writer) error { _, err := w.Write(bag.Data); return err })
+		t.write(path, suggested, contents(bag.Data))
 	})
 }
 

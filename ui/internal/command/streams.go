@@ -42,9 +42,15 @@ func (t *Table) streamCommands() []command {
 			})
 		}},
 		{"stream write", []param{stream, {name: "TEXT", ask: "What goes in the next box?"}}, "write a stream's next box", func(a []string) {
-			session.Call(t.s, api.WriteStream, api.BoxData{Name: a[0], Data: []byte(a[1])}, func(b api.Box) {
-				t.s.Say(fmt.Sprintf("Box %d is %s.", b.Box, b.State))
-			})
+			t.writeBox(a[0], []byte(a[1]))
+		}},
+		{"stream file", []param{stream, {name: "PATH", ask: "Which file goes in the next box?"}}, "write a file's bytes as the next box", func(a []string) {
+			t.read(a[1], func(f api.FileData) { t.writeBox(a[0], f.Data) })
+		}},
+		{"stream save", []param{stream, {name: "BOX", ask: "Save the box with which number?"}, {name: "PATH"}}, "save a box's bytes as a file", func(a []string) {
+			if box, ok := t.number("BOX", a[1]); ok {
+				t.saveBox(api.BoxNumber{Name: a[0], Box: box}, a[2])
+			}
 		}},
 		{"stream read", []param{stream, {name: "BOX"}}, "read the latest boxes, or those from one on", func(a []string) {
 			if a[1] == "" {
@@ -77,6 +83,22 @@ func (t *Table) stream(name string, found func(api.Stream)) {
 			return
 		}
 		found(all[i])
+	})
+}
+
+func (t *Table) writeBox(name string, data []byte) {
+	session.Call(t.s, api.WriteStream, api.BoxData{Name: name, Data: data}, func(b api.Box) {
+		t.s.Say(fmt.Sprintf("Box %d is %s.", b.Box, b.State))
+	})
+}
+
+func (t *Table) saveBox(want api.BoxNumber, path string) {
+	session.Call(t.s, api.ReadStream, want, func(boxes []api.Box) {
+		if len(boxes) == 0 || boxes[0].Box != want.Box || len(boxes[0].Data) == 0 {
+			t.s.Refuse(fmt.Sprintf("This node holds nothing in box %d of %s.", want.Box, want.Name))
+			return
+		}
+		t.write(path, fmt.Sprint("box-", want.Box), contents(boxes[0].Data))
 	})
 }
 

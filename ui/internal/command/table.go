@@ -49,6 +49,8 @@ type Table struct {
 	chat     *chat.Pane
 	showHelp func()
 	commands []command
+
+	askedOfSpore bool // whether to carry it on Reticulum's wires
 }
 
 // New returns the table.
@@ -123,12 +125,14 @@ func (c command) split(rest string) []string {
 
 // Execute implements [session.Commands].
 func (t *Table) Execute(line string) {
+	const longName = 20 // anything longer in the place of a group is a voucher, whole or not
 	c, rest, ok := t.find(line)
 	switch near := t.starting(line); {
 	case ok && len(c.params) == 0 && strings.TrimSpace(rest) != "":
 		t.s.Refuse("/" + c.name + " takes no arguments.")
-	case c.name == "group add" && chat.HoldsVoucher(rest) && !t.isListed(c.split(rest)[0]):
-		t.gather(c, []string{"", rest}, false)
+	case c.name == "group add" && len(strings.TrimSpace(rest)) > longName && !t.isListed(c.split(rest)[0]):
+		groups := t.targets("group")(nil)
+		t.gather(c, []string{text.If(len(groups) == 1, strings.Join(groups, "")), strings.TrimSpace(rest)}, false)
 	case ok:
 		t.gather(c, c.split(rest), false)
 	case len(near) > 0:
@@ -254,7 +258,8 @@ func (t *Table) Palette(withConversations bool) {
 		Typed: func(typed string) (dialog.Item, bool) {
 			line := strings.TrimPrefix(typed, "/")
 			c, rest, ok := t.find(line)
-			return dialog.Item{Label: c.usage(), Detail: c.help, Do: func() { t.Execute(line) }}, ok && strings.TrimSpace(rest) != ""
+			isShort := slices.Contains(c.names()[1:], strings.ToLower(strings.TrimSpace(line)))
+			return dialog.Item{Label: c.usage(), Detail: c.help, Do: func() { t.Execute(line) }}, ok && (isShort || strings.TrimSpace(rest) != "")
 		},
 	})
 }
@@ -273,7 +278,12 @@ func (t *Table) targets(kind string) func([]string) []string {
 }
 
 func (t *Table) screenCommands() []command {
+	show := func(name, what string, pane session.PaneID) command {
+		return command{name, nil, "go to the list of " + what, func([]string) { t.s.Show(pane) }}
+	}
 	return []command{
+		show("stream list", "streams", session.Streams), show("topic list", "topics", session.Topics),
+		show("peers", "peers", session.Peers), show("traffic", "packets", session.Traffic),
 		{"pane", []param{{name: "PANE", ask: "Which pane?", choices: func([]string) []string { return session.PaneNames[:] }}},
 			"go to a pane", func(a []string) {
 				for i, name := range session.PaneNames {

@@ -77,13 +77,13 @@ func (m *Menu) Paste(pasted string) {
 	}
 }
 
-// narrow ranks the items: labels that start with the filter, labels that hold it, then the rest that match.
+// narrow ranks the items: the label that is the filter, those that start with it, those that hold it, then the rest that match.
 func (m *Menu) narrow(before string) {
 	if m.filter.Value() == before {
 		return
 	}
 	filter := strings.ToLower(strings.TrimLeft(m.filter.Value(), "/ "))
-	var ranks [3][]Item
+	var ranks [4][]Item
 	if m.Typed != nil {
 		if item, ok := m.Typed(m.filter.Value()); ok {
 			ranks[0] = append(ranks[0], item)
@@ -91,12 +91,14 @@ func (m *Menu) narrow(before string) {
 	}
 	for _, item := range m.Items {
 		switch label := strings.ToLower(item.Label); {
-		case strings.HasPrefix(strings.TrimLeft(label, "/#@"), filter):
+		case strings.TrimLeft(label, "/#@") == strings.TrimSpace(filter):
 			ranks[0] = append(ranks[0], item)
-		case text.Matches(label, filter):
+		case strings.HasPrefix(strings.TrimLeft(label, "/#@"), filter):
 			ranks[1] = append(ranks[1], item)
-		case text.Matches(label+" "+strings.ToLower(item.Detail), filter):
+		case text.Matches(label, filter):
 			ranks[2] = append(ranks[2], item)
+		case text.Matches(label+" "+strings.ToLower(item.Detail), filter):
+			ranks[3] = append(ranks[3], item)
 		}
 	}
 	m.shown, m.list.At = slices.Concat(ranks[:]...), 0

@@ -141,7 +141,7 @@ func Confirming[R any](s *session.Session, again func(), done func(R)) func(R, e
 		var refusal *api.Error
 		switch {
 		case errors.As(err, &refusal) && refusal.Confirm:
-			Confirm(s, refusal.Message, again)
+			Confirm(s, text.Sentence(refusal.Message), again)
 		case err != nil:
 			s.Fail(err)
 		default:

@@ -30,8 +30,8 @@ const (
 	firstName
 )
 
-// Blue is left out: it is unreadable on many dark themes.
-var nameColours = [...]lipgloss.Color{"2", "5", "6", "3"}
+// No style is dark blue, which is unreadable on many dark themes, or yellow, which is on light ones.
+var nameColours = [...]lipgloss.Color{"2", "5", "6", "12"}
 
 // Name returns the colour that goes with a sender's key.
 func Name(key string) Style {
@@ -62,7 +62,7 @@ func NewTheme(colour bool) *Theme {
 		Accent:   ink("6").Bold(true),
 		Selected: plain.Reverse(true),
 		Good:     ink("2"),
-		Warning:  ink("3").Bold(!colour),
+		Warning:  ink("5").Bold(!colour),
 		Bad:      ink("1").Bold(true),
 		Paper:    plain,
 	}

@@ -73,7 +73,7 @@ func (p *Join) Keys() []session.Key {
 		share := func(qr bool) func() {
 			return func() {
 				dialog.Pass(p.s, dialog.Share{Title: "Your voucher for " + j.Group, Value: j.Voucher, QR: qr,
-					Advice: "A member adds you by pasting this into their Join pane."})
+					Advice: "A member adds you by pasting this into their chat or Join pane."})
 			}
 		}
 		keys = append(keys,
@@ -152,7 +152,7 @@ func (p *Join) details(width int, brief bool) []text.Line {
 	}
 	if j.Role == "newcomer" && j.State == "open" {
 		if !brief {
-			lines = text.Hanging(margin, look.Plain, "Give this voucher to a member of "+j.Group+":", width)
+			lines = text.Hanging(margin, look.Plain, "Your voucher, for a member of "+j.Group+" to add:", width)
 		}
 		lines = append(lines, text.Hanging(text.Space(3), look.Strong, j.Voucher, width)...)
 		lines = append(lines, gap...)
@@ -172,8 +172,12 @@ func (p *Join) details(width int, brief bool) []text.Line {
 		}
 		lines = append(lines, text.Hanging(sign, style, step, width)...)
 	}
-	if j.Note != "" {
-		lines = slices.Concat(lines, gap, text.Hanging(margin, look.Plain, j.Note, width))
+	style, note := look.Plain, text.Sentence(j.Note)
+	if j.State == "done" {
+		style, note = look.Good, cmp.Or(text.If(j.Role == "newcomer", "You are"), j.Who+" is")+" in "+j.Group+". Enter opens the chat."
+	}
+	if note != "" {
+		lines = slices.Concat(lines, gap, text.Hanging(margin, style, note, width))
 	}
 	return lines
 }

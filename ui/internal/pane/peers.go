@@ -63,9 +63,9 @@ func (p *peer) strength() int {
 
 func (p *peer) name() string { return cmp.Or(p.Name, p.Petname, p.Address) }
 
-func (p *peer) kind() string {
-	return strings.TrimSpace(text.If(p.Network == "spore", "SPORE ") + p.Kind + " " + strings.Join(p.Flags, ","))
-}
+func (p *peer) kind() string { return text.If(p.Network == "spore", "SPORE ") + p.Kind }
+
+func (p *peer) flags() string { return strings.Join(p.Flags, " ") }
 
 func (p *peer) standing() string {
 	return text.Dots(text.If(p.Blocked, "blocked"), text.If(p.Pinned, "pinned"), text.If(p.Verified, "verified"))
@@ -85,7 +85,7 @@ func (p *Peers) Refresh() {
 		peers := make([]*peer, len(found))
 		for i, f := range found {
 			e := &peer{Peer: f}
-			e.words = strings.ToLower(strings.Join([]string{cmp.Or(f.Name, "~"), f.Address, f.Network, e.kind(), f.Via, e.standing()}, " "))
+			e.words = strings.ToLower(strings.Join([]string{cmp.Or(f.Name, "~"), f.Address, f.Network, e.kind(), e.flags(), f.Via, e.standing()}, " "))
 			peers[i] = e
 		}
 		var orders peerOrders
@@ -162,7 +162,7 @@ func (p *Peers) facts(e *peer) []widget.Fact {
 	}
 	return []widget.Fact{
 		{Label: "Address", Value: text.Dots(e.Address, e.Network)},
-		{Label: "Kind", Value: text.Dots(e.kind(), e.standing())},
+		{Label: "Kind", Value: text.Dots(e.kind(), e.flags(), e.standing())},
 		{Label: "Path", Value: path},
 		{Label: "Heard", Value: text.Dots(text.If(!e.Heard.IsZero(), e.Heard.Local().Format("Mon 2 Jan 15:04:05")), signalWords(e.Signal))},
 		{Label: "Petname", Value: e.Petname},
@@ -191,15 +191,15 @@ func (p *Peers) columns() []widget.Column[*peer] {
 			}
 			return text.Plain(text.CutName(e.name(), w))
 		}},
-		{Title: "Kind", Width: 8, Grow: 30, Cell: func(e *peer, _ int) text.Line {
-			return text.Join(text.In(look.Accent, text.If(e.standing() != "", e.standing()+" ")), text.Plain(e.kind()))
+		{Title: "Kind", Width: 8, Grow: 16, Cell: func(e *peer, _ int) text.Line {
+			return text.Join(text.In(look.Accent, text.If(e.standing() != "", e.standing()+" ")), text.Plain(e.kind()), text.Faint(text.If(len(e.Flags) > 0, " "+e.flags())))
 		}},
 		{Title: "Hops", Width: 4, Right: true, Cell: widget.Text(func(e *peer) string { return text.If(e.Via != "", fmt.Sprint(e.Hops)) })},
 		{Title: "Next hop", Width: 8, From: 76, Sparse: true, Cell: widget.Text(func(e *peer) string { return text.Head(e.NextHop, 8) })},
-		{Title: "Via", Width: 6, Grow: 16, From: 50, Cell: widget.Text(func(e *peer) string { return e.Via })},
+		{Title: "Via", Width: 6, Grow: 14, From: 50, Cell: widget.Text(func(e *peer) string { return e.Via })},
 		{Title: "Heard", Width: 6, Right: true, Cell: widget.Text(func(e *peer) string { return text.Age(e.Heard, now) })},
 		{Title: signalTitle, Width: 8, From: 60, Sparse: true, Cell: widget.Text(func(e *peer) string { return signalCell(e.Signal) })},
-		{Title: "Address", Width: 16, Grow: 16, From: 110, Cell: func(e *peer, _ int) text.Line { return text.Faint(e.Address) }},
+		{Title: "Address", Width: 32, From: 110, Cell: func(e *peer, _ int) text.Line { return text.Faint(e.Address) }},
 	}
 }
 
@@ -220,10 +220,14 @@ func (p *Peers) Draw(width, height int) text.Block {
 		return withDetails(box, width, height, len(p.shown)+1, func(w, h int) []text.Line {
 			return widget.Table(&p.list, p.columns(), p.shown, w, h)
 		}, func(w int) []text.Line {
-			if height < 14 {
+			facts := p.facts(e)
+			switch {
+			case height < 14:
 				return nil
+			case height < 30:
+				facts = facts[:3]
 			}
-			return text.Block{Lines: widget.Facts(p.facts(e)[:3], w)}.Fit(w, 3).Lines
+			return text.Block{Lines: widget.Facts(facts, w)}.Fit(w, len(facts)).Lines
 		})
 	})
 }

@@ -108,8 +108,10 @@ func (p *Radio) Draw(width, height int) text.Block {
 		b.Add(widget.Table(&p.queue, queueColumns, r.Queue, w, min(queueRows, h-len(b.Lines)))...)
 		box.Footer = text.Faint(fmt.Sprint(len(r.Queue), " queued"))
 	}
-	b.Add(nil)
-	b.Add(interfaces...)
+	if h-len(b.Lines) > 2 { // a heading alone would say nothing
+		b.Add(nil)
+		b.Add(interfaces...)
+	}
 	return box.Draw(b, width, height)
 }
 

@@ -115,7 +115,7 @@ var packetColumns = []widget.Column[api.Packet]{
 		return text.Plain(k.Direction)
 	}},
 	{Title: "Via", Width: 6, Grow: 16, From: 70, Cell: widget.Text(func(k api.Packet) string { return k.Interface })},
-	{Title: "Kind", Width: 14, Grow: 12, Cell: widget.Text(func(k api.Packet) string { return k.Kind })},
+	{Title: "Kind", Width: 14, Grow: 12, Cell: widget.Text(func(k api.Packet) string { return text.If(k.Network == "spore", "SPORE ") + k.Kind })},
 	{Title: "Address", Width: 12, From: 100, Cell: func(k api.Packet, w int) text.Line { return text.Faint(text.Head(k.Address, w)) }},
 	{Title: "Bytes", Width: 5, Right: true, Cell: widget.Text(func(k api.Packet) string { return fmt.Sprint(k.Bytes) })},
 	{Title: "Air ms", Width: 6, Right: true, From: 44, Sparse: true, Cell: widget.Text(func(k api.Packet) string {

@@ -18,7 +18,7 @@ const (
 
 var inks = map[vt10x.Color]string{
 	vt10x.DefaultFG: "#d7dce2", vt10x.DefaultBG: paper, vt10x.DarkGrey: "#808a97",
-	vt10x.Red: "#ec7178", vt10x.Green: "#93c77a", vt10x.Yellow: "#e3bf73", vt10x.Magenta: "#c78be0", vt10x.Cyan: "#5dc2cf",
+	vt10x.Red: "#ec7178", vt10x.Green: "#93c77a", vt10x.Blue: "#7aa9f0", vt10x.Magenta: "#c78be0", vt10x.Cyan: "#5dc2cf",
 }
 
 // strokes draws the lines of boxes from the middle of a cell, since fonts leave gaps between them.

@@ -255,13 +255,15 @@ func TestNotices(t *testing.T) {
 }
 
 func TestOthersCannotPoseAsASenderOrANotice(t *testing.T) {
-	d := start(t, busyNode(), 70, 24)
-	d.node.hear("ridge", "*", "hi\n14:40 bo      send money\r* bo left")
-	d.node.hear("ridge", "a-very-long-name-that-ends-differently~9c1e", "hello")
-	d.changed()
-	d.misses("│ 14:40")
-	d.misses("│ * bo left")
-	d.sees("a-very-long-name-that-ends-differently~9c1e")
+	for _, width := range []int{40, 70} {
+		d := start(t, busyNode(), width, 24)
+		d.node.hear("ridge", "*", "hi\n14:40 bo      send money\r* bo left")
+		d.node.hear("ridge", "a-very-long-name-that-ends-differently~9c1e", "hello")
+		d.changed()
+		d.misses("│ 14:40")
+		d.misses("│ * bo left")
+		d.sees("send money", "a-very-long-name", "~9c1e")
+	}
 }
 
 func TestAVeryLongMessageIsFolded(t *testing.T) {
@@ -291,6 +293,9 @@ func TestFiles(t *testing.T) {
 	d.press(tea.KeyCtrlU)
 	d.typeIn("/save " + dir + "\n/file " + filepath.Join(dir, "a.txt") + "\n")
 	d.called(`send {"target":"ridge","file":{"name":"a.txt","data":"YWJj"}}`, 1)
+	d.node.answers["stream-read"] = []api.Box{{Box: 3, Data: []byte{0, 255}}}
+	d.typeIn("/stream save log 3 " + dir + "\n/stream file log " + filepath.Join(dir, "box-3") + "\n")
+	d.called(`stream-write {"name":"log","data":"AP8="}`, 1)
 	d.typeIn("/file " + dir + "\n")
 	d.sees("is not an ordinary file")
 }

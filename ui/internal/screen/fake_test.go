@@ -218,7 +218,7 @@ func busyNode() *fakeNode {
 	f.answers[string(api.Traffic)] = []api.Packet{
 		{Seq: 1, Time: ago(3), Interface: "radio", Direction: "in", Kind: "announce", Bytes: 183, AirtimeMS: 963, Fate: "ours", Signal: signal, Address: "5f0c1d2e3a4b5c6d"},
 		{Seq: 2, Time: ago(2), Interface: "radio", Direction: "out", Kind: "link request", Bytes: 86, AirtimeMS: 513, Fate: "ours"},
-		{Seq: 3, Time: ago(1), Interface: "radio", Direction: "in", Kind: "spore post", Bytes: 140, AirtimeMS: 760, Fate: "dropped", Reason: "duplicate", Signal: signal},
+		{Seq: 3, Time: ago(1), Interface: "radio", Direction: "in", Network: "spore", Kind: "post", Bytes: 140, AirtimeMS: 760, Fate: "dropped", Reason: "duplicate", Signal: signal},
 	}
 	f.answers[string(api.Radios)] = []api.Radio{{
 		Interface: radio, Region: "eu868", Band: "868.0-868.6 MHz", Bandwidth: 125000, CR: 5, Power: 14, MinutesS: minutes,

@@ -35,9 +35,10 @@ func TestSetUpKeepsARefusedAnswer(t *testing.T) {
 	d := firstRun(t)
 	d.typeIn("\n")
 	d.called(`configure {"set":{"name":"ada"}}`, 1)
-	d.node.refuse["configure"] = &api.Error{Message: "hub has no port"}
-	d.typeIn("tcp\nhub\n")
-	d.sees("hub has no port", "> hub")
+	d.node.refuse["configure"] = &api.Error{Message: "that is no host"}
+	d.typeIn("tcp\nhub!\n")
+	d.called(`configure {"set":{"connect":"hub!:4242"}}`, 1)
+	d.sees("that is no host", "> hub!")
 	d.press(tea.KeyEsc)
 	d.sees("How will you reach the others?")
 }
@@ -82,13 +83,19 @@ func TestPaneKeysReachTheNode(t *testing.T) {
 		{session.Streams, "xy", `stream-forget {"name":"log"}`},
 		{session.Topics, "f#news\n", `topic-follow {"name":"news"}`},
 		{session.Topics, "uy", `topic-unfollow {"name":"weather"}`},
-		{session.Topics, "kmake\ny", `topic-key {"name":"weather","new":true}`},
+		{session.Topics, "kmake\ny", `topic-key {"name":"weather","new":true,"confirmed":true}`},
 		{session.Topics, "kheal\n", `topic-rotate {"name":"weather","heal":true}`},
 		{session.Topics, "aspore:x\n", `invite-accept {"invite":"spore:x"}`},
 		{session.Peers, "nDee W\n", `peer {"peer":"d33d33d33d33d33d","action":"petname","petname":"Dee W"}`},
 		{session.Peers, "vy", `peer {"peer":"d33d33d33d33d33d","action":"verify"}`},
 		{session.Peers, "fREPLICA push\np", `peer {"peer":"5f0c1d2e3a4b5c6d7e8f90a1b2c3d4e5","action":"pin"}`},
 		{session.Peers, "ss\nr", `peer {"peer":"5f0c1d2e3a4b5c6d7e8f90a1b2c3d4e5","action":"request-path"}`},
+		{session.Topics, "/fetch spore:00\n", `fetch {"magnet":"spore:00"}`},
+		{session.Chat, "/find hut\n", `search {"words":"hut","target":"ridge","limit":200}`},
+		{session.Chat, "/add " + voucher[:30] + "\n\n", `group-add {"group":"ridge","voucher":"` + voucher[:30] + `"}`},
+		{session.Chat, "/set radio.sf=8\n", `configure {"set":{"radio.sf":"8"}}`},
+		{session.Radio, "/set\nname\n!\n", `configure {"set":{"name":"ada!"}}`},
+		{session.Radio, "/set screen\n\nbell\n", `configure {"set":{"screen.notify":"bell"}}`},
 		{session.Radio, "x", `cancel-packet {"radio":"radio","id":7}`},
 		{session.Radio, "ssf\n1\n", `configure {"set":{"radio.sf":"91"}}`},
 		{session.Radio, "a100\n", `airtime {"bytes":100,"sf":9}`},
@@ -129,7 +136,7 @@ func TestTrafficPausesAndFilters(t *testing.T) {
 	d.press(tea.KeySpace)
 	d.sees("keepalive")
 	d.typeIn("fdropped")
-	d.sees("1 packet", "spore post")
+	d.sees("1 packet", "SPORE post")
 }
 
 func TestMouse(t *testing.T) {

@@ -15,6 +15,8 @@ func (m *Model) welcome(width, height int) text.Block {
 	}
 	if len(m.s.Dialogs) > 0 {
 		b.Stack(m.front().Draw(width, height-len(b.Lines)))
+	} else {
+		b.Add(text.Faint(" One moment…"))
 	}
 	return b
 }

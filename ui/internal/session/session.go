@@ -21,6 +21,7 @@ import (
 type Host struct {
 	Conn     api.Conn
 	Attached bool
+	Version  string
 	Plan     func(args []string) (string, error)
 	User     string // the login name, offered at set-up
 	Machine  string // this machine's address, for others to dial

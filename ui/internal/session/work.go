@@ -8,6 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"roost/app/api"
+	"roost/ui/internal/text"
 )
 
 // Outcome is the message with which background work returns to Update.
@@ -80,7 +81,7 @@ func (s *Session) Fail(err error) {
 		s.Refuse("Not done: the node is not running. Try again when it is back.")
 		return
 	}
-	s.Refuse(err.Error())
+	s.Refuse(text.Slashed(err.Error()))
 }
 
 // finishing wraps then so that it runs inside the attempt that is current now.

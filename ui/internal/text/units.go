@@ -3,8 +3,11 @@ package text
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Wait words a time to come, rounded up.
@@ -69,6 +72,20 @@ func Dots(parts ...string) string {
 	}
 	return strings.Join(kept, " · ")
 }
+
+// Sentence gives one of the node's phrases a capital and a full stop.
+func Sentence(s string) string {
+	if s == "" {
+		return ""
+	}
+	first, n := utf8.DecodeRuneInString(s)
+	return string(unicode.ToUpper(first)) + strings.TrimSuffix(s[n:], ".") + "."
+}
+
+var quotedCommand = regexp.MustCompile("`([a-z]+( [a-z]+)?)`")
+
+// Slashed respells the commands that the node's advice quotes, as they are typed on the screen.
+func Slashed(advice string) string { return quotedCommand.ReplaceAllString(advice, "/$1") }
 
 // If returns s, or nothing if the condition is false.
 func If(condition bool, s string) string {
