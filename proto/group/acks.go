@@ -66,7 +66,12 @@ func (g *Group) receiptDue(now time.Time) bool {
 	}
 	delay := promptReceipt
 	if write, thrifty := g.all.Client.Thrifty(); thrifty && g.all.Receipts == Auto {
-		delay = min(max(delay, write*receiptSpacing*time.Duration(len(g.others()))), latestReceipt)
+		others := time.Duration(len(g.others()))
+		round := write * others
+		if status, _ := g.all.Client.Status(); status.Delivery != "shared" && status.Mode != "local" {
+			round *= others // each receipt is sent on to each reader in turn
+		}
+		delay = min(max(delay, round*receiptSpacing), latestReceipt)
 	}
 	return g.all.alarm.Due(time.Unix(g.UnackedSince, 0).Add(delay))
 }
