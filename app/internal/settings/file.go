@@ -1,10 +1,12 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -35,26 +37,42 @@ func Load(path string) (Settings, error) {
 		return Settings{}, fmt.Errorf("%s, line %d: %s; text needs quotes, as in name = \"ada\"", path, line, strings.TrimPrefix(syntax.Error(), "toml: "))
 	}
 	if err != nil {
-		return Settings{}, fmt.Errorf("%s: %w", path, err)
+		return Settings{}, fmt.Errorf("cannot read %s: %w; correct it, or move it away", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	// Values take the same way as those from flags and the screen, and get the same checks.
 	values := map[string]string{}
-	flatten("", tables, values)
-	s, err := Settings{}.With(values)
+	var s Settings
+	if err = flatten("", tables, values); err == nil {
+		s, err = s.With(values)
+	}
 	if err != nil {
 		return s, fmt.Errorf("in %s, %w", path, err)
 	}
 	return s, nil
 }
 
-func flatten(prefix string, table map[string]any, into map[string]string) {
-	for key, value := range table {
-		if inner, ok := value.(map[string]any); ok {
-			flatten(prefix+key+".", inner, into)
-		} else {
-			into[prefix+key] = text(value)
+func flatten(prefix string, table map[string]any, into map[string]string) error {
+	for name, value := range table {
+		key := prefix + strings.ToLower(name)
+		inner, isTable := value.(map[string]any)
+		_, isText := value.(string)
+		switch _, twice := into[key]; {
+		case isTable:
+			if prefix == "interface." { // the user's own name for it
+				key = prefix + name
+			}
+			if err := flatten(key+".", inner, into); err != nil {
+				return err
+			}
+		case twice:
+			return &Error{key, "is given twice; keep one"}
+		case !isText && (strings.HasSuffix(key, ".passphrase") || strings.HasSuffix(key, ".network_name")):
+			return &Error{key, "needs quotes, or its spelling is lost"}
+		default:
+			into[key] = text(value)
 		}
 	}
+	return nil
 }
 
 func text(value any) string {
@@ -77,13 +95,27 @@ func (s Settings) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	if old, err := os.ReadFile(path); err == nil {
-		if err := renameio.WriteFile(path+".old", old, 0o600); err != nil {
-			return fmt.Errorf("cannot save the settings: %w", err)
-		}
+	if old, missing := os.ReadFile(path); missing == nil {
+		err = replace(path+".old", old)
 	}
-	if err := renameio.WriteFile(path, append([]byte(header), body...), 0o600); err != nil {
+	if err == nil {
+		err = replace(path, append([]byte(header), body...))
+	}
+	if err != nil {
 		return fmt.Errorf("cannot save the settings: %w", err)
 	}
 	return nil
+}
+
+// replace differs from renameio.WriteFile in not keeping a mode that would show an access code to others.
+func replace(path string, data []byte) error {
+	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }() // after a failure, which says more
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }

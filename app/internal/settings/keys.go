@@ -94,6 +94,22 @@ func parse(text string, v reflect.Value) (wanted string) {
 	return wanted
 }
 
+// withoutUnit gives the bare number in 868.2 MHz, 14dBm, SF9 or 4/5, and leaves other text as it is.
+func withoutUnit(text, unit string) string {
+	before, after, found := strings.Cut(strings.ToLower(text), unit)
+	if unit == "" || !found || before != "" && after != "" {
+		return text
+	}
+	number := strings.TrimSpace(before + after)
+	for prefix, factor := range map[string]float64{"k": 1e3, "m": 1e6} {
+		digits, scaled := strings.CutSuffix(number, prefix)
+		if x, err := strconv.ParseFloat(strings.TrimSpace(digits), 64); scaled && unit == "hz" && err == nil {
+			return strconv.FormatFloat(x*factor, 'f', 0, 64)
+		}
+	}
+	return number
+}
+
 func (f field) set(text string) error {
 	if text = strings.TrimSpace(text); f.tag.Get("choices") != "" {
 		text = strings.ToLower(text)
@@ -104,7 +120,7 @@ func (f field) set(text string) error {
 	if f.value.SetZero(); text == "" {
 		return nil
 	}
-	if wanted := parse(text, f.value); wanted != "" {
+	if wanted := parse(withoutUnit(text, f.tag.Get("unit")), f.value); wanted != "" {
 		return invalid(f.key, text, "use %s (%s)", wanted, f.tag.Get("help"))
 	}
 	return nil
@@ -125,7 +141,7 @@ func (s Settings) With(changes map[string]string) (Settings, error) {
 		}
 		i := slices.IndexFunc(fields, func(f field) bool { return strings.EqualFold(f.key, strings.TrimSpace(key)) })
 		if i < 0 {
-			return s, &Error{key, "is not a setting; `roost config list` shows them all"}
+			return s, unknown(key)
 		}
 		if err := fields[i].set(changes[key]); err != nil {
 			return s, err
@@ -140,6 +156,19 @@ func (s Settings) With(changes map[string]string) (Settings, error) {
 		delete(s.Interface, name)
 	}
 	return s, s.Check()
+}
+
+func unknown(key string) error {
+	last := key[strings.LastIndex(key, ".")+1:]
+	for _, f := range fieldsOf("", &Settings{}) {
+		switch {
+		case strings.EqualFold(f.key, last):
+			return &Error{key, "is not a setting; " + f.key + " belongs above the first [heading]"}
+		case strings.EqualFold(f.key, "radio."+key):
+			return &Error{key, "is not a setting; did you mean " + f.key + "?"}
+		}
+	}
+	return &Error{key, "is not a setting; `roost config list` shows them all"}
 }
 
 // List returns every key with its value, or its default where it has choices.
