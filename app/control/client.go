@@ -46,7 +46,7 @@ type link struct {
 func dial(ctx context.Context, dir string) (*link, error) {
 	socket, err := atSocket(dir, func(path string) (net.Conn, error) { return net.Dial("unix", path) })
 	if errors.Is(err, fs.ErrPermission) {
-		return nil, fmt.Errorf("you may not use the node in %s; run roost as the directory's owner, or join its access_group and log in again", dir)
+		return nil, fmt.Errorf("you may not use the node in %s; run roost as the directory's owner, join its access_group and log in again, or choose another --dir", dir)
 	}
 	if err != nil {
 		return nil, api.ErrNoNode

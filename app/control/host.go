@@ -56,7 +56,7 @@ func Serve(dir string, o app.Options) (api.Conn, error) {
 		return nil, app.ErrRunning
 	}
 	h := &host{Conn: node.Connect(), node: node}
-	if err := h.offer(dir, o.Log); err != nil {
+	if err := h.offer(dir, o); err != nil {
 		_ = h.Close() // the first error says more
 		return nil, err
 	}
@@ -108,7 +108,7 @@ type host struct {
 	stops []func()
 }
 
-func (h *host) offer(dir string, log *slog.Logger) error {
+func (h *host) offer(dir string, o app.Options) error {
 	settings, err := api.Settings.Call(h, api.None{})
 	if err != nil {
 		return err
@@ -117,15 +117,19 @@ func (h *host) offer(dir string, log *slog.Logger) error {
 	for _, s := range settings {
 		values[s.Key] = s.Value
 	}
+	// A node on a hill goes on relaying without its metrics, or its group.
 	if address := values["metrics"]; address != "" {
-		// A node on a hill goes on relaying without its metrics.
 		if stop, err := metrics.Serve(address, h.Conn); err != nil {
-			log.Error("no metrics; choose another address and restart", "error", err)
+			o.Log.Error("no metrics; choose another address and restart", "error", err)
 		} else {
 			h.stops = append(h.stops, stop)
 		}
 	}
 	stop, err := listen(dir, values["access_group"], h.node.Connect)
+	if err != nil && values["access_group"] != "" && o.Overrides["access_group"] == "" {
+		o.Log.Error("only the owner can attach", "error", err)
+		stop, err = listen(dir, "", h.node.Connect)
+	}
 	if err == nil {
 		h.stops = append(h.stops, stop)
 	}
