@@ -103,17 +103,18 @@ func TestThreeNodesChatOverTCP(t *testing.T) {
 func TestThreeNodesChatOverTheAir(t *testing.T) {
 	t.Parallel()
 	air := newChannel(t, "3")
-	ada := newNode(t).serve(air.radio("0", "--name", "ada", "--replica")...)
-	bo := newNode(t).serve(air.radio("1", "--name", "bo")...)
-	cy := newNode(t).serve(air.radio("2", "--name", "cy")...)
+	onAir := func(number string, flags ...string) *node { // the channel runs in real time, so take the fastest
+		return newNode(t).serve(append(flags, "--rnode", air.port(number), "--region", "us915", "--bw", "500kHz", "--sf", "7")...)
+	}
+	ada, bo, cy := onAir("0", "--name", "ada", "--replica"), onAir("1", "--name", "bo"), onAir("2", "--name", "cy")
 	threeChat(t, ada, bo, cy)
 
 	holdsKeys(t, decode[map[string]any](t, air.server.lines())[0], "time radio bytes airtime_ms")
 	for i, n := range []*node{ada, bo, cy} {
 		// The ledger is written first, so it may be ahead of the channel but never behind.
-		onAir := air.spent(i)
-		if booked := n.status().Interfaces[0].AirtimeHourS; onAir == 0 || booked < onAir-0.01 {
-			t.Errorf("radio %d was on the air for %.3f s, and its ledger has %.3f s", i, onAir, booked)
+		sent := air.spent(i)
+		if booked := n.status().Interfaces[0].AirtimeHourS; sent == 0 || booked < sent-0.01 {
+			t.Errorf("radio %d was on the air for %.3f s, and its ledger has %.3f s", i, sent, booked)
 		}
 	}
 	if !slices.ContainsFunc(list[api.Packet](cy, "traffic"), func(p api.Packet) bool { return p.Signal != nil && p.AirtimeMS > 0 }) {

@@ -23,7 +23,7 @@ import (
 )
 
 // patience is for a busy machine. Nothing waits this long when all is well.
-const patience = 2 * time.Minute
+const patience = 3 * time.Minute
 
 // raceOptions make a race end the process that has it, and spare the others a second's pause at exit.
 const raceOptions = "halt_on_error=1 atexit_sleep_ms=0"
@@ -67,7 +67,7 @@ func mentions(t testing.TB, text string, parts ...string) {
 
 // poll reports whether a condition came true in time.
 func poll(done func() bool) bool {
-	for deadline, gap := time.Now().Add(patience), 10*time.Millisecond; !done(); gap = min(2*gap, 250*time.Millisecond) {
+	for deadline, gap := time.Now().Add(patience), 10*time.Millisecond; !done(); gap = min(2*gap, 500*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}
@@ -151,12 +151,13 @@ func (p *process) awaitOutput(text string) {
 
 // node is a directory, and the roost that a test runs on it.
 type node struct {
-	t       testing.TB
-	program string
-	dir     string
-	user    *syscall.Credential // nil for our own
-	flags   []string
-	server  *process
+	t        testing.TB
+	program  string
+	emulator []string // that runs it, if any
+	dir      string
+	user     *syscall.Credential // nil for our own
+	flags    []string
+	server   *process
 }
 
 func newNode(t testing.TB) *node {
@@ -188,7 +189,8 @@ func (n *node) as(id uint32, groups ...uint32) *node {
 }
 
 func (n *node) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(n.program, append([]string{"--dir", n.dir}, args...)...)
+	line := slices.Concat(n.emulator, []string{n.program, "--dir", n.dir}, args)
+	cmd := exec.Command(line[0], line[1:]...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: n.user}
 	return cmd
 }

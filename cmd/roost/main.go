@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -27,6 +28,10 @@ const (
 // serviceDir is the node of the systemd unit, and the default for whoever has none of their own.
 const serviceDir = "/var/lib/roost"
 
+// onlyLook names the commands that make no node where there is none. One made by
+// chance would hide a mistyped --dir, or take the place of serviceDir.
+var onlyLook = []string{"log", "search", "save", "list", "members", "read", "share", "peers", "traffic"}
+
 // cli is one run of the command.
 type cli struct {
 	dir     string
@@ -34,6 +39,7 @@ type cli struct {
 	keyFile string
 
 	parsed     bool   // the command line was understood
+	looking    bool   // the command changes nothing
 	passphrase []byte // once it has been asked for
 }
 
@@ -67,7 +73,14 @@ func (c *cli) root() *cobra.Command {
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.SetVersionTemplate("roost {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlag)
-	root.PersistentPreRunE = func(*cobra.Command, []string) error { return c.prepare() }
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if c.dir == "" && cmd.Flags().Changed("dir") { // a script's variable was not set
+			return usage("--dir is empty; name a directory, or leave the flag out")
+		}
+		c.looking = slices.Contains(onlyLook, cmd.Name())
+		return c.prepare()
+	}
+	root.SetHelpCommand(helpCommand(root))
 
 	flags := root.PersistentFlags()
 	flags.StringVar(&c.dir, "dir", "", "the node's `DIR` (default $ROOST_DIR, or else ~/.local/share/roost)")
@@ -120,7 +133,8 @@ func (c *cli) prepare() error {
 	return nil
 }
 
+// exists is true also for what we may not look at.
 func exists(path string) bool {
 	_, err := os.Stat(path)
-	return err == nil
+	return !errors.Is(err, os.ErrNotExist)
 }

@@ -33,6 +33,17 @@ func (c *cli) versionCommand() *cobra.Command {
 	})
 }
 
+// helpCommand differs from cobra's in refusing a command that does not exist.
+func helpCommand(root *cobra.Command) *cobra.Command {
+	return command("help [COMMAND...]", "Explain a command.", "roost help group add", func(args []string) error {
+		cmd, rest, _ := root.Find(args) // every command checks its own arguments, so Find refuses none
+		if cmd.HasSubCommands() && len(rest) > 0 {
+			return checkCount(cmd, rest)
+		}
+		return cmd.Help()
+	})
+}
+
 const manualEnd = `.SH ENVIRONMENT
 .TP
 .B ROOST_DIR

@@ -16,7 +16,17 @@ import (
 // with lends a connection to the node. With no node running it holds the
 // directory's lock, so use must not read input, print or wait.
 func (c *cli) with(use func(api.Conn) error) error {
-	conn, err := control.Open(c.dir, app.Options{Passphrase: c.unlock})
+	dir := c.dir
+	if c.looking && !exists(dir) {
+		empty, err := os.MkdirTemp("", "roost")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(empty) }() // it holds nothing of the user's
+		hint("There is no node in %s yet.", dir)
+		dir = empty
+	}
+	conn, err := control.Open(dir, app.Options{Passphrase: c.unlock})
 	if err != nil {
 		return err
 	}

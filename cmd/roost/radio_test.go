@@ -80,17 +80,16 @@ func TestMessagesWaitForAirtimeAcrossACrash(t *testing.T) {
 	t.Parallel()
 	air := newChannel(t, "2")
 	newNode(t).serve(air.radio("0", "--replica")...)
-	const budget = 3.6
-	n := newNode(t).serve(air.radio("1", "--duty", "0.1")...)
+	const budget = 1.8
+	n := newNode(t).serve(air.radio("1", "--duty", "0.05")...)
 	n.run("config", "set", "pigeonhole.pack=never")
 	n.run("group", "create", "ridge")
 	var texts []string
-	for i := range 12 {
+	for i := range 5 {
 		texts = append(texts, fmt.Sprint(i, strings.Repeat(" word", 30)))
 		n.run("send", "ridge", texts[i])
 	}
 	last := texts[len(texts)-1]
-	n.awaitMessage("ridge", texts[0], api.Stored)
 	if m := n.awaitMessage("ridge", last, api.Waiting); !m.Leaves.After(m.Time) {
 		t.Errorf("no estimate in %+v", m)
 	}

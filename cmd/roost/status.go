@@ -66,6 +66,9 @@ func (c *cli) doctorCommand() *cobra.Command {
 	return command("doctor", `Check ports, permissions, radio, clock, disk, database and replica.
 
 It works whether or not the node is running, and exits with 1 if a check fails.`, "roost doctor", func([]string) error {
+		if !exists(c.dir) {
+			return fmt.Errorf("there is no node in %s yet; make one with roost or roost config set, or check --dir", c.dir)
+		}
 		checks, err := call(c, api.Doctor, api.None{})
 		if err != nil {
 			checks = []api.Check{{Name: "node", Detail: api.CleanLine(err.Error())}}
