@@ -43,6 +43,9 @@ func (h host) bagHandler(op api.Op[[]byte, []byte]) http.HandlerFunc {
 			return
 		}
 		answer, err := h.call(string(op), body)
+		for op == engine.BagPush && err == nil && len(answer.([]byte)) > 0 {
+			answer, err = h.call(string(op), answer) // in turns, so that the node goes on meanwhile
+		}
 		if err != nil { // its cause, which may name a path, is for the operator alone
 			http.Error(w, "the node cannot store anything now", http.StatusServiceUnavailable)
 			return

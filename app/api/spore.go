@@ -25,15 +25,16 @@ type Topic struct {
 	Posts     int    `json:"posts"` // envelopes held for it
 }
 
-// TopicKey sets a topic's key from Key, draws one if New, and returns the
-// current key with an invite that carries it.
+// TopicKey sets a topic's key from Key, draws one if New or deletes it if
+// Remove, and returns the current key with an invite that carries it.
 type TopicKey struct {
 	Name   string `json:"name"`
 	Key    string `json:"key,omitempty"`
 	New    bool   `json:"new,omitempty"`
+	Remove bool   `json:"remove,omitempty"`
 	KeyID  string `json:"key_id,omitempty"`
 	Invite string `json:"invite,omitempty"`
-	// Confirmed allows a key to be replaced.
+	// Confirmed allows a key to be replaced or removed.
 	Confirmed bool `json:"confirmed,omitempty"`
 }
 

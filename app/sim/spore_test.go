@@ -219,3 +219,22 @@ func TestSporeNamesCannotBeTakenOver(t *testing.T) {
 	w.run(time.Hour)
 	w.reads(0, ada, "#public", post.Text, "not blocked")
 }
+
+func TestClockThatSporeNeighboursDisputeIsNamed(t *testing.T) {
+	w := newWorld(t, 8, 0)
+	ada := w.node("ada", sporeHub)
+	w.node("cy", toSporeHub)
+	w.run(time.Minute)
+	bo := w.node("bo", toSporeHub, func(n *node) { n.skew = 365 * 24 * time.Hour })
+	w.run(time.Hour)
+	w.check(ada.say("@bo", "looks expired"))
+	w.reads(time.Hour, bo, "@ada", "looks expired")
+	faults := func(n *node) []api.Fault { return call(w, n, api.GetStatus, api.None{}).Faults }
+	if len(faults(ada)) > 0 || len(faults(bo)) != 1 || faults(bo)[0].Code != "clock" {
+		t.Errorf("ada: %v, bo: %v", faults(ada), faults(bo))
+	}
+	bo.skew = 0
+	if w.run(3 * time.Hour); len(faults(bo)) > 0 {
+		t.Errorf("once it is set: %v", faults(bo))
+	}
+}

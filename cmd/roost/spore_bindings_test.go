@@ -72,7 +72,12 @@ func TestSporeThroughAFolder(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "torn.spore"), []byte{1, 0, 2}, 0o600))
-	meetLate(sporeNode(t, "ada", "spore.folder", dir), sporeNode(t, "bo", "spore.folder", dir), "spore folder", longLetter)
+	ada, bo := sporeNode(t, "ada", "spore.folder", dir), sporeNode(t, "bo", "spore.folder", dir)
+	meetLate(ada, bo, "spore folder", longLetter)
+	file, data := randomFile(t, 20_000)
+	if ada.run("send", "@bo", "--file", file); !bytes.Equal(bo.awaitFile("@ada"), data) {
+		t.Error("the file changed")
+	}
 	paths, err := filepath.Glob(filepath.Join(dir, strings.Repeat("?", 32)+".spore"))
 	if must(t, err); len(paths) < 5 {
 		t.Errorf("two announces, a post, mail and a receipt made only %q", paths)

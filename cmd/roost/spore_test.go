@@ -109,6 +109,12 @@ func TestSporeOverTCP(t *testing.T) {
 	if ours, theirs := list[api.Topic](ada, "topic", "list")[0], list[api.Topic](bo, "topic", "list")[0]; ours.KeyID != theirs.KeyID || ours.KeyID == first.KeyID {
 		t.Errorf("from %+v to %+v and %+v", first, ours, theirs)
 	}
+	if log := bo.run("log", "#club"); !strings.Contains(log, "a member rotated") || !strings.Contains(log, "ada healed") {
+		t.Errorf("the log is\n%s", log)
+	}
+	bo.refusesWith("anyone could read", "", "topic", "key", "club", "--remove")
+	bo.run("topic", "key", "club", "--remove", "--yes")
+	bo.refusesWith("has no key", "", "topic", "key", "club")
 }
 
 func TestBagsBetweenNodesThatNeverRun(t *testing.T) {

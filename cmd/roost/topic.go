@@ -58,7 +58,7 @@ roost topic key club - < invite.txt    enter a member's key`, func(args []string
 		}
 		key, err := callConfirmed(c, api.KeyTopic, &change, &change.Confirmed)
 		switch {
-		case err != nil:
+		case err != nil || change.Remove:
 			return err
 		case key.Invite == "":
 			return fmt.Errorf("#%s is open and has no key; make one with --new, or give the KEY that a member has", key.Name)
@@ -71,7 +71,8 @@ roost topic key club - < invite.txt    enter a member's key`, func(args []string
 		return err
 	})
 	cmd.Flags().BoolVar(&change.New, "new", false, "make a new key")
-	cmd.Flags().BoolVarP(&change.Confirmed, "yes", "y", false, "replace a key without asking")
+	cmd.Flags().BoolVar(&change.Remove, "remove", false, "delete the key, which makes the topic open")
+	cmd.Flags().BoolVarP(&change.Confirmed, "yes", "y", false, "replace or remove a key without asking")
 	return cmd
 }
 

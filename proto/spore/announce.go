@@ -56,7 +56,7 @@ func (n *Node) announce(l *link, e envelope.Envelope, date int64, o order) {
 	e.Expiry = expiryAfter(date, announceLife) + n.beacons%16
 	e = e.Sign(n.key)
 	id := e.ID()
-	n.fleeting.Put(id, struct{}{})
+	n.glimpse(id, e.Expiry)
 	o.patience = announceLife / 2
 	n.transmit(l, e, id, o)
 }
@@ -66,7 +66,7 @@ func (n *Node) card() envelope.Envelope {
 	e := n.beacon(nil)
 	e.Hops, e.Expiry = envelope.MaxHops, expiryAfter(n.date(), mailLife)
 	e = e.Sign(n.key)
-	n.fleeting.Put(e.ID(), struct{}{})
+	n.glimpse(e.ID(), e.Expiry)
 	return e
 }
 
@@ -194,7 +194,7 @@ func (n *Node) takeAnnounce(a *arrival) outcome {
 	n.compareClocks(a)
 	if n.expired(a.Expiry) {
 		// Its clock is behind, and ours will tell it so.
-		n.fleeting.Put(a.id, struct{}{})
+		n.glimpse(a.id, a.Expiry)
 		n.novelty(a.link)
 		return outdated
 	}
@@ -203,7 +203,7 @@ func (n *Node) takeAnnounce(a *arrival) outcome {
 	if card && a.Hops > 0 {
 		entry = n.hold(a, entry.Marks)
 	} else {
-		n.fleeting.Put(a.id, struct{}{})
+		n.glimpse(a.id, a.Expiry)
 	}
 	b.Topics = b.Topics[:min(len(b.Topics), peerTopics)]
 	if a.fromNeighbour() {

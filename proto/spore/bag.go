@@ -47,7 +47,7 @@ func (n *Node) Import(now time.Time, bag []byte) (r Imported) {
 	case len(bag) > MaxBag:
 		r.problem("the bag is %d bytes and the limit is %d; split it", len(bag), MaxBag)
 	case len(bag) > 0 && bag[0] == envelope.Version:
-		n.unpack(bag, from, &r)
+		n.unpack(bag, from, len(bag), &r)
 	default:
 		for block := range armor.Scan(bag) {
 			e, err := envelope.Parse(block.Wire)
@@ -68,18 +68,18 @@ func (n *Node) Import(now time.Time, bag []byte) (r Imported) {
 	return r
 }
 
-// Push receives envelopes, end to end, from a stranger: unlike Import it applies the quotas.
-func (n *Node) Push(now time.Time, bag []byte) (r Imported) {
+// Push receives envelopes, end to end, from a stranger. Unlike Import it applies the quotas, and
+// does only a moment's work: the caller comes back with the rest.
+func (n *Node) Push(now time.Time, bag []byte) (rest []byte) {
 	n.at(now)
-	n.unpack(bag, origin{bagged: true}, &r)
-	return r
+	return n.unpack(bag, origin{bagged: true}, pushTurn, &Imported{})
 }
 
-// unpack reads envelopes end to end. They have no framing, so after a damaged one it takes up
-// again at the next whose signature verifies.
-func (n *Node) unpack(bag []byte, from origin, r *Imported) {
-	searches := maxProblems * 16
-	for at := 0; at < len(bag); {
+// unpack reads up to limit envelopes, end to end. They have no framing, so after a damaged one it
+// takes up again at the next whose signature verifies.
+func (n *Node) unpack(bag []byte, from origin, limit int, r *Imported) (rest []byte) {
+	searches, at := maxProblems*16, 0
+	for ; at < len(bag) && limit > 0; limit-- {
 		e, _, err := envelope.Next(bag[at:])
 		result := forged
 		if err != nil {
@@ -100,11 +100,12 @@ func (n *Node) unpack(bag []byte, from origin, r *Imported) {
 				}
 				if searches--; searches == 0 {
 					r.problem("byte %d: the rest is too damaged to read", at)
-					return
+					return nil
 				}
 			}
 		}
 	}
+	return bag[at:]
 }
 
 // Export packs what is held into a bag, with an announce of this node's so that whoever opens it

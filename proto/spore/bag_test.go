@@ -80,10 +80,11 @@ func TestBagServiceListsServesAndTakes(t *testing.T) {
 	a, b := w.add("a"), w.add("b")
 	tag := a.post(Draft{Text: "pulled"})
 	ids := a.Inventory(w.now)
-	r := b.Push(w.now, a.Wanted(w.now, slices.Concat(ids, ids, make([]byte, 20))))
+	bag := a.Wanted(w.now, slices.Concat(ids, ids, make([]byte, 20)))
+	rest := b.Push(w.now, bytes.Repeat(bag, pushTurn+1))
 	w.settle()
-	if b.expect("pulled"); r.New != 1 || r.Known != 0 {
-		t.Fatalf("%+v", r)
+	if b.expect("pulled"); !bytes.Equal(rest, bag) || b.Counters().Duplicate != pushTurn-1 {
+		t.Fatalf("%d bytes are left: %+v", len(rest), b.Counters())
 	}
 	a.expectState(tag, Transmitted)
 }

@@ -2,12 +2,13 @@ package spore
 
 import "time"
 
-// An Event is a [Message], a [Progress] or a [File].
+// An Event is a [Message], a [Progress], a [File] or a [Rekeyed].
 type Event interface{ event() }
 
 func (Message) event()  {}
 func (Progress) event() {}
 func (File) event()     {}
+func (Rekeyed) event()  {}
 
 // A Message has arrived for the user. Its text is the sender's, unfiltered.
 type Message struct {
@@ -50,6 +51,12 @@ type File struct {
 	Size        int64
 	Have, Parts int
 	Problem     string
+}
+
+// Rekeyed says that a member has moved a topic on to another key.
+type Rekeyed struct {
+	Topic, KeyID string
+	By           Address // who healed it; zero for a new epoch, whose author is not known
 }
 
 // Counters are totals of envelopes.

@@ -60,6 +60,7 @@ const (
 	maxRootBytes      = 16 << 10
 	maxMixPool        = 64
 	maxQuotaBuckets   = 4096
+	pushTurn          = 256 // envelopes that one Push reads
 	maxProblems       = 100 // named by one Import
 
 	maxPartials     = 256
@@ -96,17 +97,18 @@ const (
 
 // Ours: timing.
 const (
-	sweepEvery     = time.Hour
-	flushEvery     = 6 * time.Hour // when peers were last heard
-	relayPatience  = time.Hour     // a relay still queued by then is left to INV and WANT
-	partialLife    = day           // since a set last grew: 20 KB takes hours on a 1 % band
-	stalePrekey    = 5 * day
-	syncShare      = 0.30 // of a link's budget: INV, WANT and hurried HELLOs
-	receiptShare   = 0.15 // receipts to strangers
-	announceShare  = 0.02 // other nodes' routine announces, on a shared medium
-	wiredByteTime  = 100 * time.Nanosecond
-	offerRounds    = 3
-	wantTries      = 4
-	maxOffers      = 16384
-	maxSharedOffer = 8 * radioIDs
+	sweepEvery      = time.Hour
+	flushEvery      = 6 * time.Hour // when peers were last heard
+	relayPatience   = time.Hour     // a relay still queued by then is left to INV and WANT
+	partialLife     = day           // since a set last grew: 20 KB takes hours on a 1 % band
+	stalePrekey     = 5 * day
+	syncShare       = 0.30 // of a link's budget: INV, WANT and hurried HELLOs
+	receiptShare    = 0.15 // receipts to strangers
+	announceShare   = 0.02 // other nodes' routine announces, on a shared medium
+	wiredByteTime   = 100 * time.Nanosecond
+	offerRounds     = 3
+	wantTries       = 4
+	maxOffers       = 16384
+	maxFolderOffers = 65536 // all that the store holds
+	maxSharedOffer  = 8 * radioIDs
 )

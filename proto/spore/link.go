@@ -120,6 +120,8 @@ func newLink(i Interface) *link {
 	}
 	if l.shared() {
 		l.offers = bound.NewTable[ID, int](maxSharedOffer)
+	} else if l.Medium == Folder {
+		l.offers = bound.NewTable[ID, int](maxFolderOffers)
 	}
 	l.relays, l.syncs = l.share(relayShare), l.share(syncShare)
 	l.receipts, l.announces = l.share(receiptShare), l.share(announceShare)
@@ -237,7 +239,7 @@ func (n *Node) frames(l *link, e envelope.Envelope, wrapped bool) (frames [][]by
 	}
 	chunk, repairs := l.cut(e.Size(), wrapped)
 	for _, fragment := range fountain.Split(e, chunk, repairs) {
-		n.fleeting.Put(fragment.ID(), struct{}{})
+		n.glimpse(fragment.ID(), e.Expiry)
 		frames = append(frames, fragment.Wire())
 	}
 	return frames

@@ -66,7 +66,7 @@ type Node struct {
 	beacons    uint32 // how many were made, to give each its own ID
 
 	custody  *custody.Store
-	fleeting *bound.Table[ID, struct{}] // seen, but not worth a write: announces and our own fragments
+	fleeting *bound.Table[ID, time.Time] // until when to remember what is not worth a write: announces and our own fragments
 	paths    *bound.Table[Address, []path]
 	wants    *bound.Table[ID, *want]
 	partials partials
@@ -100,7 +100,7 @@ func Load(now time.Time, cfg Config) (*Node, error) {
 		dice:      rand.New(rand.NewChaCha8(seal.RandomKey(cfg.Random))),
 		lastFlood: bound.NewTable[string, time.Time](maxLinkNames),
 		jobs:      map[uint64]*job{},
-		fleeting:  bound.NewTable[ID, struct{}](maxFleeting),
+		fleeting:  bound.NewTable[ID, time.Time](maxFleeting),
 		paths:     bound.NewTable[Address, []path](maxPaths),
 		wants:     bound.NewTable[ID, *want](maxWants),
 		partials:  newPartials(),
@@ -235,6 +235,11 @@ func (n *Node) settlePrekeys() {
 // sweep drops what has run out. It writes only if something has.
 func (n *Node) sweep() {
 	n.custody.Sweep(n.now)
+	for id, until := range n.fleeting.All() {
+		if !until.After(n.now) {
+			n.fleeting.Delete(id)
+		}
+	}
 	n.sweepPeers()
 	n.sweepTopics()
 	n.sweepFiles()

@@ -151,6 +151,8 @@ func (n *Node) left(o *outgoing, l *link, id ID) {
 		name = l.Name
 		if l.shared() && !slices.Contains(o.Left, name) {
 			n.offer(l, id)
+		} else if l.Medium == Folder {
+			n.offerParts(l, id)
 		}
 	}
 	if !slices.Contains(o.Left, name) {

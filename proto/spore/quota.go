@@ -48,7 +48,8 @@ func (n *Node) withinQuota(a *arrival) bool {
 	if a.Dest == n.address && a.Has(envelope.Encrypted) && !contact && !n.quotas.trials.Open(n.now) {
 		return false
 	}
-	if a.id.Stamp() >= exemptStamp || a.live() && a.link.shared() {
+	// A folder is read only once, so what was refused there would not come again.
+	if a.id.Stamp() >= exemptStamp || a.link != nil && a.link.Medium != Wire {
 		return true
 	}
 	source := &n.quotas.unsigned

@@ -139,6 +139,11 @@ func (n *Node) admit(a *arrival) outcome {
 
 func (n *Node) seen(id ID) bool { return n.custody.Find(id) != nil || n.fleeting.Has(id) }
 
+// glimpse remembers an ID, in memory alone, until its envelope expires. The bounds allow for a wrong clock.
+func (n *Node) glimpse(id ID, expiry uint32) {
+	n.fleeting.Put(id, n.now.Add(min(max(n.life(expiry), day), mailLife)))
+}
+
 // repeated handles a duplicate. Its ID covers its signature, so it is as genuine as the first.
 func (n *Node) repeated(a *arrival) {
 	entry := n.custody.Find(a.id)

@@ -174,6 +174,14 @@ func (n *Node) offer(l *link, id ID) {
 	n.within(&l.offerTimer, n.between(firstOffer, 2*firstOffer), func() { n.sendOffers(l) })
 }
 
+// offerParts follows a file's manifest into a folder with its parts, since no WANT comes from there.
+func (n *Node) offerParts(l *link, magnet ID) {
+	for _, part := range n.partsOf(magnet) {
+		l.offers.Put(part.ID, 1)
+		n.within(&l.offerTimer, wiredPace, func() { n.sendOffers(l) })
+	}
+}
+
 // countOffer counts an INV, ours or a neighbour's, against the times that we mean to list an ID.
 func (n *Node) countOffer(l *link, id ID) {
 	l.lastListed = n.now
@@ -291,6 +299,7 @@ func (n *Node) list(l *link, ids []ID) {
 		for _, id := range ids {
 			if entry := n.custody.Find(id); entry.Held() {
 				n.serve(l, nil, entry)
+				n.offerParts(l, id)
 			}
 		}
 	case l.shared():

@@ -68,6 +68,16 @@ func (n *Node) SetTopicKey(now time.Time, name string, key *[32]byte) error {
 	return nil
 }
 
+// RemoveTopicKey deletes a topic's keys, which makes it open.
+func (n *Node) RemoveTopicKey(name string) {
+	if t := n.topics.Get(topicAddress(name)); t != nil {
+		clear(t.Keys)
+		t.Keys, t.Epoch, t.Members = nil, 0, nil
+		n.saveTopic(t)
+		n.readBacklog(t)
+	}
+}
+
 // TopicInvite returns a keyed topic's current key.
 func (n *Node) TopicInvite(name string) (TopicInvite, error) {
 	t := n.topics.Get(topicAddress(name))
@@ -160,6 +170,7 @@ func (n *Node) openPost(t *topic, a *arrival, ciphertext []byte) ([]byte, bool) 
 			for range ahead + 1 {
 				n.rekey(t, topickey.Rotate(t.key()), 1)
 			}
+			n.emit(Rekeyed{Topic: t.Name, KeyID: topickey.ID(key)})
 			n.addMember(t, a)
 			return plaintext, true
 		}
@@ -184,6 +195,7 @@ func (n *Node) takeHealing(t *topic, a *arrival) bool {
 	if ok {
 		t.Members = []Address{a.sender}
 		n.rekey(t, topickey.Mix(t.key(), contribution), 1)
+		n.emit(Rekeyed{Topic: t.Name, KeyID: topickey.ID(t.key()), By: a.sender})
 	}
 	return ok
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"io"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"roost/app/api"
@@ -74,6 +75,12 @@ func (s *sporeSide) Tick(now time.Time) { s.node.Tick(now) }
 
 func (s *sporeSide) address() string { return s.node.Address().String() }
 
+// doubtsClock reports whether the date is in doubt though neighbours are there to confirm it.
+func (s *sporeSide) doubtsClock(now time.Time) bool {
+	return s.node.Counters().ClockDoubted &&
+		slices.ContainsFunc(s.node.Peers(), func(p spore.Peer) bool { return p.Hops == 1 && now.Sub(p.Heard) < 3*time.Hour })
+}
+
 // renamed is announced from the next route.
 func (s *sporeSide) renamed(name string) {
 	if name != s.ownName {
@@ -107,6 +114,8 @@ func (s *sporeSide) takeEvents() (any bool) {
 			s.DB.SetMessageState(event.Tag, sporeStates[event.State], event.Note)
 		case spore.File:
 			s.fetched(event)
+		case spore.Rekeyed:
+			s.rekeyed(event)
 		}
 	}
 	return any

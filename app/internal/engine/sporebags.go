@@ -13,7 +13,7 @@ import (
 
 // The operations behind the HTTP bag API, whose callers are strangers.
 const (
-	BagPush      api.Op[[]byte, []byte] = "bag-push"
+	BagPush      api.Op[[]byte, []byte] = "bag-push" // returns what it has not read yet
 	BagInventory api.Op[[]byte, []byte] = "bag-inv"
 	BagWant      api.Op[[]byte, []byte] = "bag-want"
 )
@@ -22,9 +22,8 @@ func init() {
 	writes(api.ExportBag, onSpore((*sporeSide).exportBag))
 	writes(api.ImportBag, onSpore((*sporeSide).importBag))
 	writes(BagPush, onSpore(func(s *sporeSide, now time.Time, bag []byte) ([]byte, error) {
-		s.node.Push(now, bag)
 		s.directory.stale = true
-		return nil, nil
+		return s.node.Push(now, bag), nil
 	}))
 	reads(BagInventory, onSpore(func(s *sporeSide, now time.Time, _ []byte) ([]byte, error) { return s.node.Inventory(now), nil }))
 	writes(BagWant, onSpore(func(s *sporeSide, now time.Time, ids []byte) ([]byte, error) { return s.node.Wanted(now, ids), nil }))

@@ -109,6 +109,26 @@ func (s *sporeSide) notice(name, format string, args ...any) {
 	})
 }
 
+func (s *sporeSide) rekeyed(r spore.Rekeyed) {
+	if r.By == (spore.Address{}) {
+		s.notice(r.Topic, "a member rotated the key to %s", r.KeyID)
+	} else {
+		s.notice(r.Topic, "%s healed the key to %s; those left out can read no further", s.nameOf(r.By), r.KeyID)
+	}
+}
+
+func (s *sporeSide) removeKey(name string, confirmed bool) error {
+	switch id := s.topic(name).KeyID; {
+	case id == "":
+		return refuse("%s has no key to remove", topicTarget(name))
+	case !confirmed:
+		return confirm("this deletes key %s, and anyone could read your later posts to %s", id, topicTarget(name))
+	}
+	s.notice(name, "you removed the key; from here on, posts are open")
+	s.node.RemoveTopicKey(name)
+	return nil
+}
+
 // setKey follows a topic under a key or, given nil, a new one.
 func (s *sporeSide) setKey(now time.Time, name string, key *[32]byte, confirmed bool) error {
 	if name == "" {
@@ -131,8 +151,10 @@ func (s *sporeSide) keyTopic(now time.Time, k api.TopicKey) (api.TopicKey, error
 	name, err := parseTopic(k.Name)
 	switch {
 	case err != nil:
-	case k.New && k.Key != "":
-		err = misuse("give a key or ask for a new one, not both")
+	case k.New && k.Key != "", k.Remove && (k.New || k.Key != ""):
+		err = misuse("give a key, ask for a new one or remove it, but only one of these")
+	case k.Remove:
+		err = s.removeKey(name, k.Confirmed)
 	case k.New:
 		err = s.setKey(now, name, nil, k.Confirmed)
 	case k.Key != "":

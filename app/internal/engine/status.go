@@ -101,6 +101,8 @@ func (e *Engine) faults(now time.Time) []api.Fault {
 	}
 	if wall := e.Host.Wall(); wall.Before(earliestDate) {
 		add("clock", false, "the clock says %s; set it. Messages and airtime limits are safe, but times are wrong", wall.Format(time.DateOnly))
+	} else if e.spore.doubtsClock(now) {
+		add("clock", false, "the clock says %s, and no SPORE neighbour agrees; check it", wall.Format("2006-01-02 15:04 MST"))
 	}
 	return append(severe, mild...)
 }
