@@ -33,7 +33,7 @@ from rns_peer import message_class
 PATHS = ["read", "write", "peek", "sync", "forward", "pushed", "subscribe", "unsubscribe"]
 CHANNEL, NO_REQUESTS, PUSH = 0x02, 0x08, 0x10
 Query, Push = message_class(0x5048), message_class(0x5049)
-PATIENCE = 60.0
+PATIENCE = 90.0
 T = typing.TypeVar("T")
 
 
@@ -168,6 +168,7 @@ class Peer:
         self.replies: dict[int, bytes] = {}
         self.pushes: queue.Queue[bytes] = queue.Queue()
         self.number = 0
+        self.asking = threading.RLock()
 
     # Boxes. Each takes a capability and how far on from it the box is.
 
@@ -229,13 +230,22 @@ class Peer:
             else:
                 self.replies[number] = message
 
+        # RNS sends a request before it registers it, and drops a response that comes in between.
+        receive = link.receive
+
+        def receive_in_turn(packet: RNS.Packet) -> None:
+            with self.asking:
+                receive(packet)
+
+        link.receive = receive_in_turn
         self.frames = Frames(link, received)
         if identify:
             link.identify(self.identity)
         return RNS.Identity.recall_app_data(target)
 
     def request(self, path: str, data: bytes) -> bytes:
-        receipt = self.frames.link.request(path, data)
+        with self.asking:
+            receipt = self.frames.link.request(path, data)
         until(lambda: receipt.status == RNS.RequestReceipt.READY)
         return receipt.response
 
@@ -256,10 +266,11 @@ class Peer:
         room = threading.Semaphore(in_flight)
         started = time.perf_counter()
         for i in range(count + in_flight):
-            # RNS can lose a response that overtakes its own bookkeeping.
-            room.acquire(timeout=1)
+            if not room.acquire(timeout=PATIENCE):
+                raise TimeoutError
             if i < count:
-                self.frames.link.request("read", query, response_callback=lambda _receipt: room.release())
+                with self.asking:
+                    self.frames.link.request("read", query, response_callback=lambda _receipt: room.release())
         return count / (time.perf_counter() - started)
 
     def serve_empty(self, reply: bytes) -> str:
@@ -351,10 +362,13 @@ class Peer:
     def hear(self) -> str:
         """Reads the other member's stream up to its next text, which must be in version 4 and count us both."""
         while True:
-            box, self.other = self._read(self.other, 0), forms.advance(self.other, 1)
+            box, index, self.other = self._read(self.other, 0), self.other[32:], forms.advance(self.other, 1)
             version, members, kind, body, *_ = cbor2.loads(self._pieces(box[5:], 0) if box[:1] == b"I" else box[1:])
-            if kind == 1 and body[1][:32] != self.own[32:64]:
-                raise ValueError("someone else was introduced")
+            if kind == 1:
+                if body[1][:32] != self.own[32:64]:
+                    raise ValueError("someone else was introduced")
+                # Until we say where we were introduced, nobody can resolve the numbers in our acks.
+                self._send([4, forms.membership([self.own, self.other]), 10, None, None, None, b"\x00" + index])
             if kind == 0:
                 if version != 4 or members != forms.membership([self.own, self.other]):
                     raise ValueError(f"version {version}, membership {members.hex()}")

@@ -58,7 +58,7 @@ func call[R any](p *python, method ...any) (result R) {
 	p.t.Helper()
 	check(p.t, p.input.Encode(method))
 	if err := p.output.Decode(&result); err != nil {
-		p.t.Fatalf("Python failed in %.80v: %v", method, err)
+		p.t.Fatalf("Python failed in %v: %v", method[0], err)
 	}
 	return result
 }
