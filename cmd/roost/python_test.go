@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // Python's settings. Left to its defaults, it would look for a shared instance and for neighbours.
@@ -91,6 +92,21 @@ func (p *rnsPeer) take(event, address string) (rnsEvent, bool) {
 		}
 	}
 	return rnsEvent{}, false
+}
+
+// insist tries again from time to time, as Python leaves it to its user to do when a radio loses a packet.
+func (p *rnsPeer) insist(event, address string, try func()) (e rnsEvent) {
+	p.t.Helper()
+	var again time.Time
+	eventually(p.t, "Python's "+event, func() (found bool) {
+		if time.Now().After(again) {
+			again = time.Now().Add(patience / 6)
+			try()
+		}
+		e, found = p.take(event, address)
+		return found
+	})
+	return e
 }
 
 func (p *rnsPeer) await(event, address string) (e rnsEvent) {
