@@ -38,7 +38,9 @@ type Packet struct {
 	// replica, relaying or beacons. Relaying, in any class, is held to the relay
 	// share. Class Relay is booked as relaying unless it names another cause.
 	Cause string
-	Kind  string // for people to read
+	// Kind and To are for people to read.
+	Kind string
+	To   [16]byte
 	// Ticket names the packet to its sender; zero is none. Tag is the caller's own.
 	Ticket, Tag uint64
 	// Owner is who the packet is for. Within a class, owners share airtime fairly.

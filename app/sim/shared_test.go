@@ -11,7 +11,9 @@ import (
 
 var stockOnly = keys{"pigeonhole.policy": "compatible"}
 
-func (w world) delivery(n *node) string { return call(w, n, api.GetStatus, api.None{}).Replica.Delivery }
+func (w world) delivery(n *node) string {
+	return call(w, n, api.GetStatus, api.None{}).Replica.Delivery
+}
 
 // sentSince lists the kinds of packet that a node has sent since a time.
 func (w world) sentSince(from time.Time, n *node) (kinds []string) {
@@ -33,7 +35,7 @@ func TestOneTransmissionServesAllListeners(t *testing.T) {
 	w.check(members[0].say("ridge", "once"))
 	w.hears(5*time.Second, "once", members...)
 	for _, n := range w.nodes {
-		want := map[*node][]string{hub: {"plain"}, members[0]: {"request"}}[n]
+		want := map[*node][]string{hub: {"shared delivery"}, members[0]: {"request"}}[n]
 		if got := w.sentSince(from, n); !slices.Equal(got, want) {
 			t.Errorf("%s sent %q, want %q", n.name, got, want)
 		}
@@ -65,7 +67,7 @@ func TestAStockReplicaGetsOnlyStockQueries(t *testing.T) {
 	w.run(4 * time.Hour)
 	w.everyoneHears("from", members...)
 	for _, n := range w.nodes {
-		if sent := w.sentSince(from, n); slices.Contains(sent, "plain") || n != hub && w.delivery(n) != "push" {
+		if sent := w.sentSince(from, n); slices.Contains(sent, "shared delivery") || n != hub && w.delivery(n) != "push" {
 			t.Errorf("%s gets boxes by %s, and sent %q", n.name, w.delivery(n), sent)
 		}
 	}

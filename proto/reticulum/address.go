@@ -42,7 +42,8 @@ func Name(dotted string) NameHash {
 	return NameHash(hash[:])
 }
 
-func (n NameHash) plainAddress() Address { return wire.ShortHash(n[:]) }
+// PlainAddress is the address of the PLAIN destination with this name.
+func (n NameHash) PlainAddress() Address { return wire.ShortHash(n[:]) }
 
 // PathHash is the form in which a request names its path.
 func PathHash(path string) [16]byte { return wire.ShortHash([]byte(path)) }

@@ -94,6 +94,8 @@ func (l *link) receiveOffer(plain []byte) fate {
 		return l.refuse(&offer, dropped("resource too large or unsupported"))
 	case d.request == nil && len(l.downloads) >= maxDownloads || !l.mayHold(offer.StreamSize):
 		return l.refuse(&offer, dropped("too many resources"))
+	case d.request == nil && offer.Compressed() && !l.on.unpacking.Take(l.stack.now, unpackCost):
+		return l.refuse(&offer, rateLimited)
 	}
 	if r := d.request; r != nil {
 		r.hush()

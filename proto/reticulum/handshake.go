@@ -134,7 +134,9 @@ func (s *Stack) acceptLink(on *iface, p *wire.Packet) fate {
 		return unsupported
 	case s.seen.Has(hash) || s.links[h.ID] != nil:
 		return duplicate
-	case !on.linkProofs.Take(s.now, cost):
+	}
+	rush := on.crowd.arrive(s.now)
+	if !on.linkProofs.Take(s.now, cost) {
 		return rateLimited
 	}
 	fresh := wire.ExchangeKey([32]byte(wire.Random(s.config.Rand, 32)))
@@ -148,7 +150,7 @@ func (s *Stack) acceptLink(on *iface, p *wire.Packet) fate {
 	}
 	s.seen.Add(hash)
 	l := s.newLink(h.ID, on, p.Address, p.Hops)
-	l.keys, l.peer, l.cipher, l.charged = s.config.Identity.keys, h.Key, cipher, cost
+	l.keys, l.peer, l.cipher, l.charged, l.rush = s.config.Identity.keys, h.Key, cipher, cost, rush
 	on.guests = append(on.guests, l)
 	out := Send{Class: ClassAnswer, Expires: s.now.Add(on.setupTime(l.hops) - l.transit(wire.LinkProofSize))}
 	l.send(l.packet(wire.Proof, wire.LinkProof, h.Prove(l.keys, fresh.PublicKey().Bytes())), out, nil, func(left bool) {

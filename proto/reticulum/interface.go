@@ -86,6 +86,8 @@ type iface struct {
 	// Allowances for what strangers can make us send. A probe is a relayed link
 	// request or path request.
 	linkProofs, pathAnswers, announces, probes table.Bucket
+	unpacking                                  table.Bucket
+	crowd                                      crowd
 
 	announceQueue []queuedAnnounce
 	announceTimer table.Timer
@@ -107,6 +109,7 @@ func (s *Stack) AddInterface(now time.Time, id InterfaceID, config Interface) {
 	on.pathAnswers = on.allowance(pathAnswerBurst, pathAnswerShare)
 	on.announces = on.allowance(announceBurst, announceShare)
 	on.probes = on.allowance(probeBurst, probeShare)
+	on.unpacking = table.Bucket{Burst: unpackBurst * unpackCost, PerHour: time.Hour}
 	on.announceTimer.Fire = func(time.Time) { s.relayAnnounces(on) }
 	s.interfaces, s.byID[id] = append(s.interfaces, on), on
 	for _, d := range s.served {

@@ -51,6 +51,19 @@ const (
 	freePerSecond = 200
 )
 
+// A radio is crowded once link requests have come faster than one per arrivalCost for crowdBurst of them.
+const (
+	crowdBurst  = 32
+	arrivalCost = 5 * time.Minute
+)
+
+// An interface's guests may have this many Resources unpacked at once, then one per unpackCost.
+// A few bytes of bzip2 take milliseconds and megabytes.
+const (
+	unpackBurst = 16
+	unpackCost  = time.Second
+)
+
 // A link answers this many repeated packets at once, then one per repeatCost.
 // Anyone in range can replay them.
 const (

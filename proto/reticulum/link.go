@@ -62,6 +62,7 @@ type link struct {
 	rtt        time.Duration // measured
 	handshook  time.Time     // when our request or proof left
 	charged    time.Duration // to on.linkProofs, until the link is up
+	rush       int           // of on.crowd, if the peer opened it
 	confirmed  bool          // the peer has been heard since the handshake
 	identified bool
 	used       bool // it has carried a request or a Channel message
@@ -209,6 +210,9 @@ func (l *link) followUp(tag uint64) Send {
 func (l *link) send(p *linkPacket, out Send, slot *Ticket, done outcome) {
 	s := l.stack
 	l.sent.Add(p.hash)
+	if out.Class == ClassAnswer && l.on.radio() && l.on.crowd.holds(s.now, l.rush) {
+		out.Class = ClassCrowd
+	}
 	if out.Class == ClassAnswer && l.on.radio() && l.state == linkActive && p.Size() <= wire.ProofSize && l.acks.Take(s.now, ackCost) {
 		out.Class = ClassAck
 	}

@@ -125,13 +125,13 @@ func (s *Stack) dispatch(on *iface, p *wire.Packet) fate {
 }
 
 // ListenPlain makes packets to a PLAIN name appear as PlainReceived.
-func (s *Stack) ListenPlain(name NameHash) { s.plain[name.plainAddress()] = name }
+func (s *Stack) ListenPlain(name NameHash) { s.plain[name.PlainAddress()] = name }
 
 // SendPlain sends up to 481 clear bytes to the neighbours on one interface, or
 // on all if on is 0. Nobody relays or acknowledges them.
 func (s *Stack) SendPlain(now time.Time, on InterfaceID, name NameHash, data []byte, o Options) {
 	s.now = now
-	p := wire.Packet{Target: wire.Plain, Address: name.plainAddress(), Data: data}
+	p := wire.Packet{Target: wire.Plain, Address: name.PlainAddress(), Data: data}
 	if len(data) == 0 || p.Size() > wire.MTU {
 		s.count(dropped("plain packet empty or too large"))
 		return
@@ -150,7 +150,7 @@ func (s *Stack) SendPlain(now time.Time, on InterfaceID, name NameHash, data []b
 // PlainFrame returns what SendPlain would put on one interface, for a caller
 // that schedules it itself. It is nil if there is no such interface.
 func (s *Stack) PlainFrame(on InterfaceID, name NameHash, data []byte) []byte {
-	p := wire.Packet{Target: wire.Plain, Address: name.plainAddress(), Data: data}
+	p := wire.Packet{Target: wire.Plain, Address: name.PlainAddress(), Data: data}
 	switch i := s.byID[on]; {
 	case i == nil:
 		return nil

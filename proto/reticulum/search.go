@@ -20,7 +20,7 @@ const (
 	roamingAnswerDelay = 1900 * time.Millisecond
 )
 
-var pathRequestAddress = Name("rnstransport.path.request").plainAddress()
+var pathRequestAddress = Name("rnstransport.path.request").PlainAddress()
 
 // search is an unanswered path request, of our own or passed on for others.
 type search struct {

@@ -29,6 +29,8 @@ const (
 	// ClassAck is what the stack makes of a link's first few short answers. They
 	// go before the rest, since a peer who lacks them repeats itself or reconnects.
 	ClassAck
+	// ClassCrowd is what the stack makes of answers to links that came in a flood.
+	ClassCrowd
 )
 
 // Options say how an exchange is queued and how long it may take.

@@ -71,7 +71,7 @@ func TestDestinationVectors(t *testing.T) {
 	}](t, "destination")
 	for _, v := range vectors.Destinations {
 		equal(t, "name hash", Name(v.Name), NameHash(v.NameHash))
-		address := Name(v.Name).plainAddress()
+		address := Name(v.Name).PlainAddress()
 		if v.Identity != "" {
 			address = vectorIdentity(t, v.Identity).Address(Name(v.Name))
 		}

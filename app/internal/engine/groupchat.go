@@ -76,7 +76,7 @@ func (t groupTalk) dress(now time.Time, target string, rows []store.Message, out
 			f := g.Fetch(row.ID)
 			m.State, m.File = api.Received, &api.File{Name: "long message", Size: int64(f.Total * pigeonhole.MeshSize), Done: f.Done, Parts: f.Total}
 			if f.Offered {
-				m.Note = fmt.Sprintf("retry to fetch its %d boxes, which cost the replica airtime; cancel to skip it", f.Total)
+				m.Note = fmt.Sprintf("`retry` fetches its %d boxes, which cost the replica airtime; `cancel` skips it", f.Total)
 			}
 		case api.Read:
 			for _, key := range t.DB.Readers(row.ID) {

@@ -93,6 +93,7 @@ var scheduling = [...]struct {
 	reticulum.ClassMessage: {radio.Message, causeMessages},
 	reticulum.ClassAnswer:  {radio.Answer, causeReplica},
 	reticulum.ClassAck:     {radio.Ack, causeReplica},
+	reticulum.ClassCrowd:   {radio.Relay, causeReplica},
 	reticulum.ClassUpkeep:  {radio.Upkeep, causeUpkeep},
 	reticulum.ClassBeacon:  {radio.Beacon, causeBeacons},
 	reticulum.ClassRelay:   {radio.Relay, causeRelaying},
@@ -102,7 +103,7 @@ var scheduling = [...]struct {
 // queued describes a Reticulum packet to a radio's queue. Each link is an owner, so clients share fairly.
 func queued(s reticulum.Send) radio.Packet {
 	p := radio.Packet{
-		Data: s.Frame, Class: scheduling[s.Class].class, Cause: scheduling[s.Class].cause, Kind: s.Kind, Ticket: uint64(s.Ticket),
+		Data: s.Frame, Class: scheduling[s.Class].class, Cause: scheduling[s.Class].cause, Kind: kindOf(s.Kind, s.Address), To: s.Address, Ticket: uint64(s.Ticket),
 		Tag: s.Tag, Owner: binary.BigEndian.Uint64(s.Address[:]), Reserve: s.Reserve, Expires: s.Expires, Key: s.Key,
 	}
 	if s.Class == reticulum.ClassControl && client.IsWriteTag(s.Tag) {
@@ -151,7 +152,7 @@ func (e *Engine) dropped(now time.Time, i *iface, p radio.Packet, reason string)
 }
 
 func (e *Engine) describe(now time.Time, p radio.Packet) packet {
-	return packet{at: now, kind: p.Kind, spore: p.Ticket&sporeTicket != 0, fate: fateOf(shownCause(p.Cause) == causeRelaying)}
+	return packet{at: now, kind: p.Kind, address: p.To, spore: p.Ticket&sporeTicket != 0, fate: fateOf(shownCause(p.Cause) == causeRelaying)}
 }
 
 func shownCause(cause string) string {

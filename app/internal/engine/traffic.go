@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"roost/app/api"
+	"roost/proto/pigeonhole/client"
 	"roost/proto/reticulum"
 	"roost/radio/port"
 )
@@ -34,6 +35,11 @@ type traffic struct {
 	total   uint64
 	in, out uint64
 	shed    uint64 // never sent, for want of airtime
+}
+
+// kindOf tells roost's own PLAIN packets from others.
+func kindOf(kind string, to reticulum.Address) string {
+	return cmp.Or(client.PlainKind(to), kind, "unknown")
 }
 
 func fateOf(relayed bool) reticulum.Verdict {
@@ -68,7 +74,7 @@ func (e *Engine) listTraffic(now time.Time, q api.TrafficQuery) ([]api.Packet, e
 	for seq := t.total - count; seq < t.total; seq++ {
 		p := t.ring[seq%keptPackets]
 		out := api.Packet{
-			Seq: seq + 1, Time: wall.Add(p.at.Sub(now)).Round(time.Millisecond), Interface: p.iface.name, Direction: "in", Kind: cmp.Or(p.kind, "unknown"),
+			Seq: seq + 1, Time: wall.Add(p.at.Sub(now)).Round(time.Millisecond), Interface: p.iface.name, Direction: "in", Kind: kindOf(p.kind, p.address),
 			Bytes: p.size, Relayed: p.fate == reticulum.Relayed, Network: "reticulum", Fate: p.fate.String(), Reason: p.reason, Hops: p.hops, Signal: signalOf(p.signal),
 		}
 		if p.out {

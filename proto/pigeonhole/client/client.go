@@ -216,6 +216,11 @@ func (c *Client) Status() (Status, bool) {
 	return s, true
 }
 
+var plainKinds = map[reticulum.Address]string{wire.FindName.PlainAddress(): "replica search", wire.SharedName.PlainAddress(): "shared delivery"}
+
+// PlainKind says what a packet is, if it goes to one of roost's own PLAIN destinations.
+func PlainKind(to reticulum.Address) string { return plainKinds[to] }
+
 // jitter returns a time between half of d and d, so that neighbours fall out of step.
 func (c *Client) jitter(d time.Duration) time.Duration {
 	return d - time.Duration(c.Rand.Int64N(int64(d/2)+1))

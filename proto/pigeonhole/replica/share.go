@@ -32,7 +32,7 @@ type sharing struct {
 // broadcaster is one radio's state for shared delivery. It hands the radio one
 // box at a time, so that requests for a box that has yet to leave add nothing.
 type broadcaster struct {
-	seq      uint16 // of the last box that has left
+	seq      uint16    // of the last box that has left
 	history  []*shared // newest first
 	unsent   []pigeonhole.BoxID
 	sending  uint64 // the tag of the first of unsent, once it is in the radio's queue

@@ -111,6 +111,9 @@ func (o *Offer) Acceptable(limit int) bool {
 		len(o.marks) == markSize*min(BlockSize, partCount(o.StreamSize))
 }
 
+// Compressed reports whether the data must be unpacked.
+func (o *Offer) Compressed() bool { return o.Flags&compressed != 0 }
+
 // Ask is a receiver's request for parts.
 type Ask struct {
 	Hash   Hash

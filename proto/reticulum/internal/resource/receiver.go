@@ -100,7 +100,7 @@ func (r *Receiver) Assemble(cipher *wire.Cipher) (data, proof []byte, err error)
 		return nil, nil, wire.ErrMalformed
 	}
 	data = body[prefixSize:]
-	if r.Offer.Flags&compressed != 0 {
+	if r.Offer.Compressed() {
 		data, err = io.ReadAll(io.LimitReader(bzip2.NewReader(bytes.NewReader(data)), int64(r.Offer.DataSize)+1))
 	}
 	if err != nil || len(data) != r.Offer.DataSize || digest(data, r.Offer.salt[:]) != r.Offer.Hash {
