@@ -21,6 +21,9 @@ const (
 	esc   = "\x1b"
 	tab   = "\t"
 	ctrlC = "\x03"
+	ctrlN = "\x0e"
+	ctrlQ = "\x11"
+	ctrlS = "\x13"
 )
 
 var scratch string

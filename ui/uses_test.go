@@ -118,3 +118,44 @@ func TestOperateAnAttachedNode(t *testing.T) {
 	}
 	output(t, dir, "status") // it fails if the node stopped with the screen
 }
+
+func TestTopicsMailAndFilesOverAReticulumConnection(t *testing.T) {
+	t.Parallel()
+	address, files := freeAddress(t), newDir(t)
+	ada := sit(t, roost(t, newDir(t), "--name", "ada", "--listen", address))
+	ada.sees("listening")
+	bo := sit(t, roost(t, newDir(t), "--name", "bo", "--connect", address))
+	bo.sees("1 connection")
+	bo.does("/follow weather"+enter, "Send it over my connections")
+	bo.does(enter, `Write to #weather`)
+	bo.does("rain by noon"+enter, `bo +rain by noon`)
+	ada.does("/peers"+enter, `bo +SPORE node`)
+	ada.does("/follow weather"+enter, `bo +rain by noon`)
+
+	invite := ada.does("/invite"+enter, `spore:\S+k=\w{4}`)
+	ada.does(enter, `Write to #weather`)
+	bo.does(paste(invite)+enter, "This holds an invite")
+	bo.does(enter, `Write to @ada`)
+	track := strings.Repeat("61.63 8.31\n", 40)
+	if err := os.WriteFile(filepath.Join(files, "track.txt"), []byte(track), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	bo.does("for you alone"+enter, `for you alone +✓✓`)
+	bo.does(paste("/file "+filepath.Join(files, "track.txt"))+enter, `file track.txt`)
+	ada.sees(`@bo +2`)
+	ada.does(ctrlN, `(?s)bo +for you alone.*file track.txt`)
+	ada.does("/fetch"+enter, `track.txt .*/save`)
+	ada.does(paste("/save "+filepath.Join(files, "copy.txt"))+enter, "Saved as")
+	if saved, err := os.ReadFile(filepath.Join(files, "copy.txt")); string(saved) != track {
+		t.Errorf("saved %q, %v", saved, err)
+	}
+}
+
+func TestTheDemo(t *testing.T) {
+	t.Parallel()
+	u := sit(t, roost(t, newDir(t), "demo"))
+	u.sees(`(?s)simulated radio, scripted bots.*Write to ridge`)
+	u.does("hello", `5/\d+ B · [\d.]+ s on air`)
+	u.does(enter, `bo-bot +loud and clear`)
+	u.quits()
+}

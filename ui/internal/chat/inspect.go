@@ -24,11 +24,11 @@ func (p *Pane) Latest(fits func(api.Message) bool) (found []api.Message) {
 
 // CanCancel reports whether a message of ours, or someone else's file, is still on its way.
 func CanCancel(m api.Message) bool {
-	if !m.Mine {
-		return m.File != nil && !CanSave(m)
-	}
-	return slices.Contains([]string{api.Queued, api.Waiting, api.Sent, api.Failed}, m.State)
+	return CanFetch(m) || m.Mine && slices.Contains([]string{api.Queued, api.Waiting, api.Sent, api.Failed}, m.State)
 }
+
+// CanFetch reports whether someone else's message has a file that is not all here.
+func CanFetch(m api.Message) bool { return !m.Mine && m.File != nil && !CanSave(m) }
 
 // CanRetry reports whether trying now could move a message or its file on.
 func CanRetry(m api.Message) bool {

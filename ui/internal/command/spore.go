@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"roost/app/api"
+	"roost/ui/internal/chat"
 	"roost/ui/internal/dialog"
 	"roost/ui/internal/session"
 	"roost/ui/internal/text"
@@ -43,7 +44,13 @@ func (t *Table) sporeCommands() []command {
 		{"accept", []param{{name: "INVITE", ask: "Paste the invite of a person or a keyed topic."}}, "accept an invite", func(a []string) {
 			t.accept(api.Invite{Invite: a[0]})
 		}},
-		{"fetch", []param{{name: "MAGNET", ask: "Paste the file's magnet: spore: and 32 hex digits."}}, "fetch a file by its magnet", func(a []string) {
+		{"fetch", []param{{name: "MAGNET"}}, "fetch the latest file offered here, or one by its magnet", func(a []string) {
+			if a[0] == "" {
+				t.message("", chat.CanFetch, "No file is on offer here. To fetch one by its link, type /fetch MAGNET.", func(m api.MessageID) {
+					session.Do(t.s, api.Retry, m, "Fetching it.")
+				})
+				return
+			}
 			session.Call(t.s, api.FetchMagnet, api.Magnet{Magnet: a[0]}, func(m api.Message) { t.openSpore(m.Target) })
 		}},
 		{"bag export", []param{{name: "PATH"}, {name: "TARGET", choices: t.targets("")}}, "write envelopes to a file, to carry elsewhere", func(a []string) {

@@ -119,29 +119,43 @@ func BenchmarkBesideNomadNet(b *testing.B) {
 	}
 }
 
-// BenchmarkRealTerminal times keys from the pty until the emulator shows them, and then counts what an idle screen sends.
+// BenchmarkRealTerminal times keys from the pty until the emulator shows their
+// effect, and then counts what that screen sends when idle.
 func BenchmarkRealTerminal(b *testing.B) {
+	type step struct{ keys, await string }
 	for _, messages := range []int{100_000, 1_000_000} {
-		b.Run(fmt.Sprint(messages), func(b *testing.B) {
-			u := sit(b, roost(b, crowdedDir(b, messages)))
-			u.sees(fmt.Sprintf("message %d:", messages))
-			u.does("a", `> a `)
-			var ms []float64
-			for i := 0; b.Loop(); i++ {
-				time.Sleep(20 * time.Millisecond) // a fast typist
-				began := time.Now()
-				u.does([]string{"b", "\x7f"}[i%2], []string{`> ab `, `> a `}[i%2])
-				ms = append(ms, milliseconds(began))
-			}
-			const idle = 20 * time.Second
-			time.Sleep(2 * time.Second)
-			before := len(u.Output())
-			time.Sleep(idle)
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(ms), "median-ms/key")
-			b.ReportMetric(ms[len(ms)*99/100], "p99-ms/key")
-			b.ReportMetric(float64(len(u.Output())-before)/idle.Seconds(), "idle-B/s")
-		})
+		dir, newest := crowdedDir(b, messages), fmt.Sprintf("message %d:", messages)
+		for _, c := range []struct {
+			name  string
+			first step
+			round []step
+		}{
+			{"type", step{"a", `> a `}, []step{{"b", `> ab `}, {"\x7f", `> a `}}},
+			{"scroll", step{"", newest}, []step{{"\x1b[5~", "newer"}, {"\x1b[6~", newest}}},
+			{"sort-peers", step{esc + "5", `Peers · 5\d{3} ·`}, []step{{"s", "by name"}, {"s", "by hops"}, {"s", "by signal"}, {"s", "by kind"}, {"s", "by last heard"}}},
+		} {
+			b.Run(fmt.Sprintf("%s/%d", c.name, messages), func(b *testing.B) {
+				u := sit(b, roost(b, dir))
+				u.sees(newest)
+				u.does("\x15"+c.first.keys, c.first.await) // Ctrl-U clears the last run's draft
+				var ms []float64
+				for i := 0; b.Loop(); i++ {
+					time.Sleep(20 * time.Millisecond) // a fast typist
+					next, began := c.round[i%len(c.round)], time.Now()
+					u.does(next.keys, next.await)
+					ms = append(ms, milliseconds(began))
+				}
+				const idle = 12 * time.Second // longer than the screen's own refresh
+				time.Sleep(time.Second)
+				before := len(u.Output())
+				time.Sleep(idle)
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(median(ms), "median-ms/key")
+				b.ReportMetric(ms[len(ms)*99/100], "p99-ms/key")
+				b.ReportMetric(float64(len(u.Output())-before)/idle.Seconds(), "idle-B/s")
+				u.quits()
+			})
+		}
 	}
 }
 
