@@ -15,6 +15,8 @@ const (
 	maxKnown = 64
 	// maxPathRequests is how many remembered replicas one round of a search asks for.
 	maxPathRequests = 2
+	// dudMemory is how long replicas that never answered count against all such.
+	dudMemory = time.Hour
 )
 
 // Known is what is remembered of a replica. Its address is a hash of its
@@ -48,6 +50,8 @@ type directory struct {
 	searches int // rounds since a replica last answered or an interface came up
 	searchAt time.Time
 	hints    pace.Bucket // limits what strangers' searches and hints make us send
+	duds     int         // links that came to nothing, to replicas that have never answered
+	dudAt    time.Time
 }
 
 // Known lists the replicas that have been heard or pinned.
@@ -121,7 +125,10 @@ func (c *Client) usingLocal() bool {
 
 // choose returns the best replica with a path: one that answers, then the
 // fewest hops, then no radio, then the one in use, then one that has worked.
-func (c *Client) choose() *candidate {
+func (c *Client) choose(now time.Time) *candidate {
+	if now.Sub(c.dudAt) > dudMemory {
+		c.duds = 0
+	}
 	var best *candidate
 	var bestRank []int
 	pinned := c.pinned()
@@ -132,6 +139,10 @@ func (c *Client) choose() *candidate {
 		}
 		// One lost handshake is no reason to move.
 		rank := []int{k.failures / 2, path.Hops, one(c.media[path.Interface].Radio()), one(k != c.current), one(k.Mode == Auto)}
+		if k.Mode == Auto {
+			// Keys are free, so untried replicas share their failures, or false ones could take turns for ever.
+			rank[0] += c.duds / 2
+		}
 		if best == nil || slices.Compare(rank, bestRank) < 0 {
 			best, bestRank = k, rank
 		}

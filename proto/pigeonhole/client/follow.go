@@ -20,6 +20,8 @@ const (
 	// gapGrace is how long a later box may arrive before the next one without causing a read.
 	gapGrace   = 30 * time.Second
 	maxDeleted = 4096
+	// unanswered covers malformed frames too, which are dropped.
+	unanswered = "no usable answer from the replica"
 )
 
 // Content is what a box turned out to hold.
@@ -149,6 +151,9 @@ func (f *Follower) State(now time.Time) (delivery, problem string) {
 func (f *Follower) restart(now time.Time) {
 	c := f.client
 	f.readAt, f.misses, f.failures, f.rolling = now, 0, 0, false
+	if f.problem == unanswered {
+		f.problem = ""
+	}
 	if c.Ready() && f.pushable() && c.medium().Radio() && c.Policy != Reference {
 		f.readAt = now.Add(c.jitter(c.rereadAfter()))
 		if f.Expected && c.knowsBridge() {
@@ -332,7 +337,9 @@ func (c *Client) read(now time.Time, f *Follower) {
 		case answered && wire.CodeOf(reply) == pigeonhole.NotFound:
 			f.missed(now, s)
 		default:
-			f.failures++
+			if f.failures++; !answered {
+				f.problem = unanswered
+			}
 			f.readAt = now.Add(c.retryAfter(f.failures))
 		}
 	})

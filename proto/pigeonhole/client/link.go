@@ -46,7 +46,7 @@ func (c *Client) connect(now time.Time) {
 			c.linkUp(now)
 		}
 	}
-	if best := c.choose(); best != c.current || c.link != nil && c.link.session == nil {
+	if best := c.choose(now); best != c.current || c.link != nil && c.link.session == nil {
 		// A link outlives its path, and an exchange under way is worth finishing.
 		if c.Ready() && c.link.session != nil && c.pinned() == nil && (best == nil || c.link.inFlight > 0) {
 			return
@@ -112,6 +112,9 @@ func (c *Client) lost(now time.Time) {
 	} else {
 		k.failures++
 		k.retryAt = now.Add(c.retryAfter(k.failures))
+		if k.Mode == Auto {
+			c.duds, c.dudAt = c.duds+1, now
+		}
 	}
 	c.disconnect(now)
 }

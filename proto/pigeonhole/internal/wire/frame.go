@@ -23,6 +23,9 @@ const (
 	slowReassemblyTimeout = time.Hour
 	maxPartial            = 16
 	maxMessage            = 20 << 10 // the largest box, with room to spare
+	// maxUnfinished bounds the memory of a link's partial messages, each piece with its slice header.
+	maxUnfinished = 48 << 10
+	pieceOverhead = 24
 )
 
 // Frames cuts a query, reply or push into Channel messages.
@@ -70,10 +73,20 @@ func (a *Assembler) Add(now time.Time, frame []byte) (id uint16, message []byte,
 	p.pieces[index] = append([]byte{}, piece...)
 	p.size += len(piece)
 	if p.missing--; p.missing > 0 {
+		if a.held() > maxUnfinished {
+			delete(a.partial, id)
+		}
 		return id, nil, false
 	}
 	delete(a.partial, id)
 	return id, slices.Concat(p.pieces...), true
+}
+
+func (a *Assembler) held() (size int) {
+	for _, p := range a.partial {
+		size += p.size + pieceOverhead*len(p.pieces)
+	}
+	return size
 }
 
 func (a *Assembler) begin(now time.Time, id uint16, count int) *partial {

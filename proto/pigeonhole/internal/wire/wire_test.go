@@ -188,7 +188,7 @@ func FuzzFrames(f *testing.F) {
 		var a Assembler
 		for now, rest := start, b; len(rest) > 0; now = now.Add(time.Second) {
 			n := min(int(rest[0])+1, len(rest))
-			if _, message, _ := a.Add(now, rest[1:n]); len(message) > maxMessage || len(a.partial) > maxPartial {
+			if _, message, _ := a.Add(now, rest[1:n]); len(message) > maxMessage || len(a.partial) > maxPartial || a.held() > maxUnfinished {
 				t.Fatalf("a message of %d bytes, and %d unfinished", len(message), len(a.partial))
 			}
 			rest = rest[n:]
