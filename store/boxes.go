@@ -15,7 +15,7 @@ import (
 
 const (
 	// boxOverhead is what a box takes on disk besides its ciphertext, roughly.
-	boxOverhead = 170
+	boxOverhead = 190
 	// keepFree is the space that a replica leaves on the disk for everything else.
 	keepFree = 64 << 20
 	// sweepBatch bounds the work of one turn.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"testing"
 	"time"
 
@@ -68,4 +69,18 @@ func TestASweepNeedsBothClocks(t *testing.T) {
 	equal(t, "held", s.ids(), []byte{1, 2, 5, 6})
 	equal(t, "bytes", s.BoxBytes(), 4*(10+boxOverhead))
 	check(t, s.Commit())
+}
+
+func TestBoxesTakeAboutTheDiskThatIsCounted(t *testing.T) {
+	for _, ciphertext := range []int{0, meshCiphertext, pigeonhole.MixnetSize + 20} {
+		s := Boxes{DB: open(t, "", ""), MaxBytes: 1 << 30}
+		empty, h := s.Size(), held(1, ciphertext, 500, 20_000)
+		for range 2000 {
+			h.ID = sha256.Sum256(h.ID[:])
+			s.PutBox(h)
+		}
+		if taken := s.Size() - empty; taken > s.BoxBytes()*5/4 {
+			t.Errorf("boxes of %d bytes take %d, and are counted as %d", ciphertext, taken, s.BoxBytes())
+		}
+	}
 }

@@ -91,9 +91,9 @@ CREATE TABLE replica (
 
 -- What this node holds as a replica.
 CREATE TABLE box (
-    id BLOB PRIMARY KEY, epoch INTEGER NOT NULL, stored_at INTEGER NOT NULL,
+    id BLOB NOT NULL PRIMARY KEY, epoch INTEGER NOT NULL, stored_at INTEGER NOT NULL,
     tombstone INTEGER NOT NULL, signature BLOB NOT NULL, ciphertext BLOB
-) WITHOUT ROWID;
+); -- with a rowid, or each large box would take an overflow page of its own
 CREATE INDEX box_by_age ON box (tombstone, stored_at, epoch);
 
 CREATE TABLE forward (
