@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"roost/proto/reticulum"
 	"roost/radio/port"
 )
@@ -137,6 +139,9 @@ func BenchmarkIdle(b *testing.B) {
 	for name, pid := range pids {
 		before[name] = usageOf(b, pid)
 	}
+	if before["roost"].writtenBytes == 0 {
+		b.Fatal("the new database was not counted as written; set TMPDIR to a place on a disk")
+	}
 	for b.Loop() {
 		time.Sleep(*idleFor)
 	}
@@ -162,9 +167,7 @@ func usageOf(t testing.TB, pid int) usageSoFar {
 		return x
 	}
 	after := func(all []string, label string) float64 { return number(all[slices.Index(all, label)+1]) }
-	const userTicks, systemTicks, ticksASecond = 13, 14, 100
-	stat := words("stat")
-	return usageSoFar{
-		(number(stat[userTicks]) + number(stat[systemTicks])) / ticksASecond, 1024 * after(words("status"), "VmRSS:"), after(words("io"), "write_bytes:"),
-	}
+	var cpu unix.Timespec                              // /proc counts in hundredths of a second, which is more than an idle minute takes
+	must(t, unix.ClockGettime(int32(^pid<<3|2), &cpu)) // as clock_getcpuclockid(3) names a process's clock
+	return usageSoFar{float64(cpu.Nano()) / 1e9, 1024 * after(words("status"), "VmRSS:"), after(words("io"), "write_bytes:")}
 }
