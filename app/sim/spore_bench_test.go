@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -28,6 +29,14 @@ func signedPosts(count int, expiry time.Time) (wires [][]byte) {
 		wires = append(wires, wire)
 	}
 	return wires
+}
+
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // BenchmarkSporeRouter has a whole node verify new posts from one wire, commit them to a file 256
@@ -58,10 +67,12 @@ func BenchmarkSporeRouter(b *testing.B) {
 			posts := signedPosts(full+b.N, w.now.Add(24*time.Hour))
 			take(posts[:full])
 			before := call(w, hub, api.GetStatus, api.None{}).Counters["relayed"]
+			start := processorTime(b)
 			b.ResetTimer()
 			take(posts[full:])
 			b.StopTimer()
 			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "envelopes/s")
+			b.ReportMetric(float64(b.N)/(processorTime(b)-start).Seconds(), "envelopes/CPU-s")
 			if counters := call(w, hub, api.GetStatus, api.None{}).Counters; counters["relayed"]-before != uint64(b.N) {
 				b.Errorf("of %d: %v", b.N, counters)
 			}

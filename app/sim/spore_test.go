@@ -147,11 +147,11 @@ func TestExpiredPrekeysLeaveTheDisk(t *testing.T) {
 
 func TestOnionsCrossTwoMixesAndShowTheirCost(t *testing.T) {
 	w := newWorld(t, 4, 0)
-	radio := onRadio(7, 10)
+	radio := onRadio(9, 1)
 	ada, bo := w.node("ada", radio), w.node("bo", radio)
 	w.node("mix1", radio.with(keys{"spore.mix": "true"}))
 	w.run(time.Hour)
-	letter := api.Outgoing{Target: "@bo", Text: "nobody saw this"}
+	letter := api.Outgoing{Target: "@bo", Text: strings.Repeat("x", 40)}
 	plain := call(w, ada, api.Estimate, letter)
 	w.check(ada.configure(keys{"spore.onion": "true"}))
 	if _, err := api.Send.Call(ada, letter); err == nil || !strings.Contains(err.Error(), "needs 2 mixes") {
@@ -162,14 +162,17 @@ func TestOnionsCrossTwoMixesAndShowTheirCost(t *testing.T) {
 	quote, start := call(w, ada, api.Estimate, letter), w.now
 	letter.Confirmed = true
 	call(w, ada, api.Send, letter)
-	w.await(time.Hour, "it leaves", func() bool { return ada.lastIn("@bo").State != api.Queued && ada.lastIn("@bo").State != api.Waiting })
-	spent := ada.antenna().airtime(start, w.now).Seconds()
-	t.Logf("plain %.2f s; through mixes %.2f s, and %.2f s on the air", plain.AirtimeS, quote.AirtimeS, spent)
+	w.reads(24*time.Hour, bo, "@ada", letter.Text)
+	var spent float64
+	for _, p := range w.sporePackets(ada, "out") {
+		if p.Kind == "fragment" && !p.Relayed {
+			spent += p.AirtimeMS / 1000
+		}
+	}
+	t.Logf("plain %.2f s; through mixes %.2f s, and %.2f s on the air; it took %v", plain.AirtimeS, quote.AirtimeS, spent, w.now.Sub(start))
 	if quote.AirtimeS < 2*plain.AirtimeS || spent < quote.AirtimeS*0.99 || spent > quote.AirtimeS*1.2 {
 		t.Fail()
 	}
-	w.reads(12*time.Hour, bo, "@ada", letter.Text)
-	t.Logf("it took %v", w.now.Sub(start))
 }
 
 func TestSporeInsideReticulumIsOffUntilHeard(t *testing.T) {

@@ -40,7 +40,7 @@ var longLetter = strings.Repeat("0123456789", 400)
 func freeDatagramAddress(t testing.TB) string {
 	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
 	must(t, err)
-	defer socket.Close()
+	must(t, socket.Close())
 	return socket.LocalAddr().String()
 }
 

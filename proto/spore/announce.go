@@ -26,8 +26,12 @@ const (
 	smallCrowd  = 4
 )
 
+func unrelayedAnnounce(e envelope.Envelope) bool {
+	return e.Type == envelope.Announce && (e.Hops == 0 || e.Hops == envelope.MaxHops)
+}
+
 func (a arrival) fromNeighbour() bool {
-	return a.Type == envelope.Announce && a.live() && a.depth == 0 && (a.Hops == 0 || a.Hops == envelope.MaxHops)
+	return unrelayedAnnounce(a.Envelope) && a.live() && a.depth == 0
 }
 
 // beacon is this node's announce, yet to be given its hops and expiry and signed.

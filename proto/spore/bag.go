@@ -44,8 +44,8 @@ func (n *Node) Import(now time.Time, bag []byte) (r Imported) {
 	n.at(now)
 	from := origin{trusted: true}
 	switch {
-	case len(bag) > MaxBag:
-		r.problem("the bag is %d bytes and the limit is %d; split it", len(bag), MaxBag)
+	case len(bag) > maxBag:
+		r.problem("the bag is %d bytes and the limit is %d; split it", len(bag), maxBag)
 	case len(bag) > 0 && bag[0] == envelope.Version:
 		n.unpack(bag, from, len(bag), &r)
 	default:

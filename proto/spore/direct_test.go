@@ -295,10 +295,10 @@ func TestOnionHidesBothEnds(t *testing.T) {
 func TestPetnamesAndFingerprints(t *testing.T) {
 	w, a, b := pair(t)
 	must(t, a.SetPetname(b.Address(), "Bo"))
-	if a.SetPetname(Address{1}, "bo") == nil || a.SetPetname(a.Address(), "me") == nil || a.Confirm(Address{1}, true) == nil {
+	if a.SetPetname(Address{1}, "bo") == nil || a.SetPetname(a.Address(), "me") == nil || a.Confirm(Address{1}) == nil {
 		t.Error("a bad name or confirmation was accepted")
 	}
-	must(t, a.Confirm(b.Address(), true))
+	must(t, a.Confirm(b.Address()))
 	w.run(time.Second)
 	a.restart()
 	if p, _ := a.Peer(b.Address()); p.Petname != "Bo" || !p.Confirmed || p.Name != b.cfg.Name {

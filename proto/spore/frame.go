@@ -37,6 +37,15 @@ func StripChecksum(frame []byte) ([]byte, bool) {
 	return frame[:end], bytes.Equal(frame[end:], armor.Checksum(frame[:end]))
 }
 
+// Neighbour names the node that transmitted a frame, if the frame is that node's own announce. It checks no signature.
+func Neighbour(frame []byte) (Address, bool) {
+	e, err := envelope.Parse(frame)
+	if err != nil || !unrelayedAnnounce(e) {
+		return Address{}, false
+	}
+	return e.Sender(), true
+}
+
 // Describe gives a frame's ID and a word for its kind, such as "receipt". The kind is empty if
 // the frame is not an envelope.
 func Describe(frame []byte) (id ID, kind string) {

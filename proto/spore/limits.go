@@ -37,10 +37,9 @@ const (
 	MaxFile = 4 << 20
 	// MaxStamp is the most bits that a message may be mined to. Each doubles the work.
 	MaxStamp = 20
-	// MaxBag is the most bytes that one Import reads.
-	MaxBag = 64 << 20
 
-	maxMixText   = 3_900 // more would not fit a radio's fragments once wrapped
+	maxBag       = 64 << 20 // bytes that one Import reads
+	maxMixText   = 3_900    // more would not fit a radio's fragments once wrapped
 	maxTopicName = 128
 )
 

@@ -224,8 +224,8 @@ func (n *Node) SetPetname(address Address, petname string) error {
 	return nil
 }
 
-// Confirm records whether the user has compared a peer's fingerprint out of band.
-func (n *Node) Confirm(address Address, confirmed bool) error {
+// Confirm records that the user has compared a peer's fingerprint out of band.
+func (n *Node) Confirm(address Address) error {
 	if p := n.peer(address); p == nil || p.Key == nil {
 		return fmt.Errorf("nothing signed by %s has arrived yet, so there is no key to confirm", address)
 	}
@@ -233,7 +233,7 @@ func (n *Node) Confirm(address Address, confirmed bool) error {
 	if err != nil {
 		return err
 	}
-	p.Confirmed = confirmed
+	p.Confirmed = true
 	n.savePeer(p)
 	return nil
 }

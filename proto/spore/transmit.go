@@ -2,7 +2,6 @@ package spore
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -30,9 +29,8 @@ const (
 type Send struct {
 	Interface string
 	Ticket    uint64
-	// Withdraw takes back the waiting frame with this ticket and key. No other field is set.
+	// Withdraw takes back the waiting frame with this ticket. No other field is set.
 	Withdraw bool
-	Key      string // the same for frames that would do the same job
 
 	Frame   []byte
 	Wrapped bool // to go inside a Reticulum packet to spore.mesh
@@ -71,8 +69,6 @@ type job struct {
 	handed    bool
 	timer     timer.Timer
 }
-
-func (j *job) key() string { return fmt.Sprintf("spore/%s/%t", j.id, j.wrapped) }
 
 func (l *link) waiting() []*job {
 	return slices.SortedFunc(maps.Values(l.jobs), func(a, b *job) int { return cmp.Compare(a.ticket, b.ticket) })
@@ -171,7 +167,7 @@ func (n *Node) handOver(j *job) {
 	}
 	j.handed = true
 	send := Send{
-		Interface: l.Name, Ticket: j.ticket, Key: j.key(), Frame: frame, Wrapped: j.wrapped,
+		Interface: l.Name, Ticket: j.ticket, Frame: frame, Wrapped: j.wrapped,
 		Class: j.class, Relayed: j.relayed, Expires: n.now.Add(cmp.Or(j.patience, relayPatience)),
 	}
 	if j.mail != nil {
@@ -183,7 +179,7 @@ func (n *Node) handOver(j *job) {
 func (n *Node) withdraw(j *job) {
 	n.retire(j)
 	if j.handed {
-		n.sends = append(n.sends, Send{Interface: j.link.Name, Ticket: j.ticket, Key: j.key(), Withdraw: true})
+		n.sends = append(n.sends, Send{Interface: j.link.Name, Ticket: j.ticket, Withdraw: true})
 	}
 }
 

@@ -41,7 +41,7 @@ func (s *sporeSide) trouble() string {
 		return "no radio or SPORE connection is up"
 	case s.settings.Spore.HTTP != "":
 		return "mail waits to be collected through the bag API"
-	case s.Engine.online():
+	case s.online():
 		return "no SPORE heard here; set spore.connect, or spore.reticulum to on"
 	}
 	return "no radio or SPORE connection is set up; add one, or export a bag"

@@ -88,7 +88,7 @@ func (s *sporeSide) dressFile(row store.Message, m *api.Message) {
 	case fetching:
 		m.File.Done, m.File.Parts, m.Note = f.Have, f.Parts, cmp.Or(s.trouble(), "fetching from a neighbour that has it")
 	default:
-		m.File.Done, m.File.Parts, m.Note = 0, max(1, s.node.Parts(magnet)), phrases(m.Note, "retry to fetch it")
+		m.File.Done, m.File.Parts, m.Note = 0, max(1, s.node.Parts(magnet)), phrases(m.Note, "`retry` fetches it")
 	}
 }
 
@@ -98,7 +98,7 @@ func (s *sporeSide) file(m store.Message) ([]byte, error) {
 		return nil, refuse("the file of message %d is still arriving: %d of %d parts", m.ID, f.Have, f.Parts)
 	}
 	if !found {
-		return nil, refuse("the file of message %d is only on offer; retry the message to fetch it", m.ID)
+		return nil, refuse("the file of message %d is only on offer; `retry %[1]d` fetches it", m.ID)
 	}
 	return data, nil
 }

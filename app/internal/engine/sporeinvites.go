@@ -69,5 +69,5 @@ func (s *sporeSide) acceptTopic(now time.Time, given api.Invite) (api.Target, er
 	if err != nil {
 		return api.Target{}, err
 	}
-	return api.Target{Target: topicTarget(name)}, s.setKey(now, name, (*[32]byte)(&invite.Key), given.Confirmed)
+	return api.Target{Target: topicTarget(name)}, s.setKey(now, name, &invite.Key, given.Confirmed)
 }

@@ -139,8 +139,17 @@ func (s *sporeSide) receive(now time.Time, i *iface, frame []byte, seen *packet)
 			frame = nil // counted as malformed
 		}
 		s.judge(seen, func() { s.node.Receive(now, l.Name, frame) })
+		if from, ok := spore.Neighbour(frame); ok && i.radio != nil && seen.signal != nil && seen.fate != reticulum.Dropped {
+			i.radio.heardFrom(signalKey(from), seen.signal)
+		}
 	}
 	return true
+}
+
+// signalKey is a SPORE node's place among a radio's signals.
+func signalKey(address spore.Address) (key reticulum.Address) {
+	copy(key[:], address[:])
+	return key
 }
 
 // judge runs take, and reads the envelope's fate from the node's counters.

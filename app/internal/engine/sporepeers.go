@@ -134,6 +134,9 @@ func (s *sporeSide) peers(now time.Time) (list []api.Peer) {
 			Kind: "node", Target: "@" + s.nameOf(p.Address), Fingerprint: s.node.Fingerprint(p.Address),
 			Petname: p.Petname, Blocked: s.ignored[p.Address], Verified: p.Confirmed,
 		}
+		if l := s.byName[p.Via]; l != nil && l.radio != nil {
+			out.Signal = signalOf(l.radio.signals[signalKey(p.Address)])
+		}
 		if p.Mix {
 			out.Flags = []string{"mix"}
 		}
@@ -155,7 +158,7 @@ func (s *sporeSide) changePeer(_ time.Time, change api.PeerChange) (handled bool
 	case change.Action == "petname":
 		err = s.setPetname(address, change.Petname)
 	case change.Action == "verify":
-		if err = refusal(s.node.Confirm(address, true)); err == nil {
+		if err = refusal(s.node.Confirm(address)); err == nil {
 			s.holdName(address)
 		}
 	case change.Action == "block", change.Action == "unblock":

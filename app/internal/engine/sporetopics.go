@@ -164,7 +164,7 @@ func (s *sporeSide) keyTopic(now time.Time, k api.TopicKey) (api.TopicKey, error
 		} else if given.Name != "" && given.Name != name && named != name {
 			err = refuse("that invite is for %s, not %s; accept it as an invite instead", topicTarget(given.Name), topicTarget(name))
 		} else {
-			err = s.setKey(now, name, (*[32]byte)(&given.Key), k.Confirmed)
+			err = s.setKey(now, name, &given.Key, k.Confirmed)
 		}
 	}
 	out := api.TopicKey{Name: topicTarget(name)[1:], KeyID: s.topic(name).KeyID}

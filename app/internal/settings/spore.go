@@ -24,7 +24,7 @@ type Spore struct {
 	HTTP       string `toml:"http,omitempty" help:"where to serve the bag API to anyone who asks, as HOST:PORT"`
 
 	Mix         bool `toml:"mix,omitempty" help:"be a mix for others; its batches and decoys cost airtime"`
-	Onion       bool `toml:"onion,omitempty" help:"send through two mixes: about 45 times the airtime of a short message, and no receipts"`
+	Onion       bool `toml:"onion,omitempty" help:"send through two mixes: about 40 times the airtime of a short message, and no receipts"`
 	Stamp       int  `toml:"stamp,omitempty" help:"bits of proof of work on your messages, up to 20; 16 buys priority"`
 	MaxStoreMB  int  `toml:"max_store_mb,omitempty" help:"disk for carried envelopes; 32 by default"`
 	OfflineDays int  `toml:"offline_days,omitempty" help:"days until a prekey is deleted, and mail sealed to it is lost; 7 by default"`
@@ -92,7 +92,7 @@ func checkBetween(key string, value, least, most int) error {
 var callsign = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9/-]{2,15}$`)
 
 func checkCallsign(key, value string) error {
-	if value != "" && !(callsign.MatchString(value) && strings.ContainsAny(value, "0123456789")) {
+	if value != "" && (!callsign.MatchString(value) || !strings.ContainsAny(value, "0123456789")) {
 		return invalid(key, value, "give a callsign such as N0CALL or N0CALL-7, or clear it to leave ham mode")
 	}
 	return nil
