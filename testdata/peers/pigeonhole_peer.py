@@ -235,7 +235,8 @@ class Peer:
 
         def receive_in_turn(packet: RNS.Packet) -> None:
             with self.asking:
-                receive(packet)
+                pass
+            receive(packet)
 
         link.receive = receive_in_turn
         self.frames = Frames(link, received)

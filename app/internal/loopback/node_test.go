@@ -9,6 +9,9 @@ import (
 	"roost/app/api"
 )
 
+// patience is for a busy machine.
+const patience = 90 * time.Second
+
 func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -26,7 +29,7 @@ func freeAddress(t testing.TB) string {
 
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("timed out waiting for", what)
 		}

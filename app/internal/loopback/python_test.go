@@ -89,8 +89,6 @@ func same(t testing.TB, what string, got, want []byte) {
 	}
 }
 
-func query(op byte, parts ...[]byte) []byte { return append([]byte{op}, slices.Concat(parts...)...) }
-
 // found is the reply to a read of a box.
 func found(box []byte) []byte { return query(0, box[32:]) }
 
