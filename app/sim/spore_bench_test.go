@@ -14,6 +14,14 @@ import (
 	"roost/radio/port"
 )
 
+func signedEnvelope(key ed25519.PrivateKey, dest []byte, payload string, expiry time.Time) []byte {
+	wire := binary.BigEndian.AppendUint32([]byte{1, 0, 0x12, 0}, uint32(expiry.Unix()))
+	wire = slices.Concat(wire, dest, key.Public().(ed25519.PublicKey), []byte{0, byte(len(payload))}, []byte(payload))
+	wire = append(wire, ed25519.Sign(key, wire)...)
+	wire[3] = 16
+	return wire
+}
+
 // signedPosts is envelopes of 170 bytes, by 100 authors on the topics 0 to 15.
 func signedPosts(count int, expiry time.Time) (wires [][]byte) {
 	var authors []ed25519.PrivateKey
@@ -21,12 +29,8 @@ func signedPosts(count int, expiry time.Time) (wires [][]byte) {
 		authors = append(authors, ed25519.NewKeyFromSeed(fmt.Appendf(nil, "%032d", i)))
 	}
 	for i := range count {
-		key, topic, text := authors[i%len(authors)], sha256.Sum256(fmt.Append(nil, i%16)), fmt.Appendf(nil, "\x05%055d", i)
-		wire := binary.BigEndian.AppendUint32([]byte{1, 0, 0x12, 0}, uint32(expiry.Unix()))
-		wire = slices.Concat(wire, topic[:8], key.Public().(ed25519.PublicKey), []byte{0, byte(len(text))}, text)
-		wire = append(wire, ed25519.Sign(key, wire)...)
-		wire[3] = 16
-		wires = append(wires, wire)
+		topic := sha256.Sum256(fmt.Append(nil, i%16))
+		wires = append(wires, signedEnvelope(authors[i%len(authors)], topic[:8], fmt.Sprintf("\x05%055d", i), expiry))
 	}
 	return wires
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -114,14 +113,6 @@ func TestExpiredPrekeysLeaveTheDisk(t *testing.T) {
 	ada := w.node("ada", sporeHub.with(keys{"spore.offline_days": "2"}), w.storedIn(dir))
 	w.node("bo", toSporeHub)
 	w.node("cy", toSporeHub)
-	onDisk := func(secret [32]byte) (found bool) {
-		for _, name := range []string{"roost.db", "roost.db-wal"} {
-			data, err := os.ReadFile(filepath.Join(dir, name))
-			w.check(err)
-			found = found || bytes.Contains(data, secret[:])
-		}
-		return found
-	}
 	var secrets [][32]byte
 	for day := range 6 {
 		w.run(time.Minute)
@@ -134,7 +125,7 @@ func TestExpiredPrekeysLeaveTheDisk(t *testing.T) {
 		})
 		secrets = append(secrets, prekeys.Ring[len(prekeys.Ring)-1].Secret)
 		for minted, secret := range secrets {
-			if live := day-minted < 2; onDisk(secret) != live {
+			if live := day-minted < 2; onDisk(w, dir, secret[:]) != live {
 				t.Errorf("on day %d, the prekey of day %d: on disk %t", day, minted, !live)
 			}
 		}
