@@ -43,13 +43,17 @@ func explain(path string, err error) error {
 	case sqlite3.ErrFull:
 		return fmt.Errorf("the disk that holds %s is full; free some space", path)
 	case sqlite3.ErrReadonly, sqlite3.ErrCantOpen, sqlite3.ErrPerm:
-		return fmt.Errorf("cannot write to %s (%w); check its owner and mode, and that the disk is not mounted read-only", path, err)
+		return unwritable(path, err)
 	case sqlite3.ErrCorrupt, sqlite3.ErrNotADB:
 		return damaged(path, err.Error())
 	case sqlite3.ErrIoErr:
 		return fmt.Errorf("the disk failed or is full at %s (%w); check it", path, err)
 	}
 	return fmt.Errorf("%s: %w", path, err)
+}
+
+func unwritable(path string, err error) error {
+	return fmt.Errorf("cannot write to %s (%w); check its owner and mode, and that the disk is not mounted read-only", path, err)
 }
 
 func damaged(path, how string) error {

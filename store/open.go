@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"roost/proto/reticulum"
 )
 
@@ -49,13 +51,18 @@ func Open(path string, o Options) (*DB, error) {
 	if path == "" {
 		return create("", o.Rand)
 	}
-	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := createFile(path, o.Rand); err != nil {
 			return nil, err
 		}
-	} else if err == nil && info.Mode()&0o077 != 0 {
-		// A restored copy may be open to others, and the log takes its mode. Some file systems have no modes.
-		_ = os.Chmod(path, info.Mode()&^0o077)
+	}
+	// SQLite would open it for reading, and fail at some later write.
+	if err := unix.Access(path, unix.W_OK); err != nil {
+		return nil, unwritable(path, err)
+	}
+	// A restored copy may be open to others, and a log keeps the mode that the database once had.
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		_ = os.Chmod(path+suffix, 0o600) // the log may be absent, and some file systems have no modes
 	}
 	db, err := connect(path, "mode=rw&_busy_timeout=250")
 	if err != nil {

@@ -51,7 +51,7 @@ func readerOf(b *testing.B, boxes int) func(count int) (perSecond float64) {
 func medians(b *testing.B, first, second func() float64) (ofFirst, ofSecond float64) {
 	var rates [2][]float64
 	for b.Loop() {
-		for range 9 {
+		for range 31 {
 			rates[0], rates[1] = append(rates[0], first()), append(rates[1], second())
 		}
 	}
@@ -69,7 +69,7 @@ func BenchmarkReads(b *testing.B) {
 
 func BenchmarkAMillionBoxes(b *testing.B) {
 	few, many := readerOf(b, 100_000), readerOf(b, 1_000_000)
-	ofFew, ofMany := medians(b, func() float64 { return few(20_000) }, func() float64 { return many(20_000) })
+	ofFew, ofMany := medians(b, func() float64 { return few(5000) }, func() float64 { return many(5000) })
 	b.ReportMetric(ofFew, "reads/s@100k")
 	b.ReportMetric(ofMany, "reads/s@1M")
 	b.ReportMetric(ofFew/ofMany, "times-slower")

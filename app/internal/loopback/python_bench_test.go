@@ -11,8 +11,8 @@ func BenchmarkInteropReads(b *testing.B) {
 	client := startPython(b, false, dialling(address))
 	client.do("connect", server, false)
 	roost, python := medians(b,
-		func() float64 { return ours(20_000) },
-		func() float64 { return call[float64](client, "load", query(0, firstID), 2000, inFlight) })
+		func() float64 { return ours(5000) },
+		func() float64 { return call[float64](client, "load", query(0, firstID), 500, inFlight) })
 	b.ReportMetric(roost, "roost-reads/s")
 	b.ReportMetric(python, "python-reads/s")
 	b.ReportMetric(roost/python, "times-faster")
