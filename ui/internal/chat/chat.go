@@ -160,7 +160,7 @@ func (p *Pane) Keys() []session.Key {
 	}
 	if p.browsing {
 		return append([]session.Key{
-			{Name: "1-7", Label: "panes"},
+			{Name: "1-7", Label: "jump"},
 			{Name: "↑↓", Label: "select", Help: "select a message"},
 			{Name: "enter", Label: "actions", Help: "who has read it; retry, cancel, copy, save", Do: p.inspect},
 			{Name: "esc", Label: "write", Help: "back to the composer, as typing does", Do: p.Rest},

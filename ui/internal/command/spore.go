@@ -106,6 +106,7 @@ func (t *Table) keyMenu(name string) {
 		}},
 		{Label: "Rotate", Detail: "a key stolen later will not open earlier posts", Do: func() { t.rotate(api.Rotation{Name: name}) }},
 		{Label: "Heal", Detail: "a key stolen earlier will not open later posts", Do: func() { t.rotate(api.Rotation{Name: name, Heal: true}) }},
+		{Label: "Remove the key", Detail: "the topic becomes open", Do: func() { t.keyTopic(api.TopicKey{Name: name, Remove: true}) }},
 	}})
 }
 
@@ -116,6 +117,8 @@ func (t *Table) keyTopic(change api.TopicKey) {
 		t.keyTopic(confirmed)
 	}, func(k api.TopicKey) {
 		switch {
+		case change.Remove:
+			t.s.Say("#" + change.Name + " is open now.")
 		case k.Invite == "":
 			t.s.Refuse("#" + change.Name + " is open and has no key to share.")
 		case change.Key != "":

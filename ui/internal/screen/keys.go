@@ -93,8 +93,10 @@ func (m *Model) key(k tea.KeyMsg) {
 	case k.Alt:
 		// Esc and a quick next key look the same as that key with Alt.
 		m.key(tea.KeyMsg{Type: tea.KeyEsc})
-		k.Alt = false
-		m.key(k)
+		if len(m.s.Dialogs) > 0 || !press(m.globalKeys(), name) {
+			k.Alt = false
+			m.key(k)
+		}
 	}
 }
 

@@ -84,6 +84,7 @@ func TestPaneKeysReachTheNode(t *testing.T) {
 		{session.Topics, "f#news\n", `topic-follow {"name":"news"}`},
 		{session.Topics, "uy", `topic-unfollow {"name":"weather"}`},
 		{session.Topics, "kmake\ny", `topic-key {"name":"weather","new":true,"confirmed":true}`},
+		{session.Topics, "kremove\n", `topic-key {"name":"weather","remove":true}`},
 		{session.Topics, "kheal\n", `topic-rotate {"name":"weather","heal":true}`},
 		{session.Topics, "aspore:x\n", `invite-accept {"invite":"spore:x"}`},
 		{session.Peers, "nDee W\n", `peer {"peer":"d33d33d33d33d33d","action":"petname","petname":"Dee W"}`},
@@ -167,4 +168,11 @@ func TestTheManualListsEveryCommand(t *testing.T) {
 			t.Errorf("docs/screen.md lacks the row\n%s", row)
 		}
 	}
+}
+
+func TestAltAndADigitLeaveADialog(t *testing.T) {
+	d := start(t, busyNode(), 80, 24)
+	d.typeIn("?")
+	d.goTo(session.Peers)
+	d.sees("[5 Peers]", "hilltop")
 }
