@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"roost/app/api"
+	"roost/proto/pigeonhole"
 )
 
 const day = 24 * time.Hour
@@ -92,17 +93,25 @@ func (w *weeks) live(days int) {
 				w.after(from+moment(length), func() { w.write(n) })
 			}
 		}
-		order := w.dice.Perm(3)
-		alone, down := w.replicas[order[0]], w.replicas[w.dice.IntN(3)]
-		for _, other := range order[1:] {
-			from := moment(12 * time.Hour)
-			w.after(from, func() { w.setReaches(alone, w.replicas[other], false) })
-			w.after(from+moment(11*time.Hour), func() { w.setReaches(alone, w.replicas[other], true) })
-		}
-		from := moment(18 * time.Hour)
+		cutOff, down := w.replicas[1+w.dice.IntN(2)], w.replicas[w.dice.IntN(3)]
+		from := moment(12 * time.Hour)
+		w.after(from, func() { w.setUplink(cutOff, false) })
+		w.after(from+moment(11*time.Hour), func() { w.setUplink(cutOff, true) })
+		from = moment(18 * time.Hour)
 		w.after(from, down.cutPower)
 		w.after(from+moment(5*time.Hour), func() { w.open(down) })
 		w.run(day)
+	}
+}
+
+// setUplink cuts or mends the connection that a replica dials, whether or not its far end is running.
+func (w *weeks) setUplink(replica *node, up bool) {
+	for _, wire := range w.wires {
+		if wire.node == replica {
+			if wire.cut = !up; wire.cut {
+				wire.hangUp()
+			}
+		}
 	}
 }
 
@@ -121,7 +130,7 @@ func (w *weeks) gather(d time.Duration) {
 }
 
 // missing checks that a reader has an author's texts once and in order, and returns those that it lacks.
-func (w *weeks) missing(reader, author *node) (lacks []string) {
+func (w *weeks) missing(reader, author *node) (lacks []writtenText) {
 	has := slices.DeleteFunc(reader.texts("ridge"), func(text string) bool { return !strings.HasPrefix(text, author.name) })
 	for _, m := range w.written {
 		switch {
@@ -129,7 +138,7 @@ func (w *weeks) missing(reader, author *node) (lacks []string) {
 		case len(has) > 0 && has[0] == m.text:
 			has = has[1:]
 		case m.at.After(w.joinedAt[reader]):
-			lacks = append(lacks, m.text)
+			lacks = append(lacks, m)
 		}
 	}
 	if len(has) > 0 {
@@ -163,6 +172,12 @@ func TestAGroupHealsOverFiveWeeks(t *testing.T) {
 		w.admit(m[2:4], m[6:8])
 		w.live(13)
 		w.absent[away] = false
+		// An author forgets a box after three further epochs. It takes up to two days to be online and in reach.
+		back, _ := pigeonhole.Epoch(w.now.Add(2 * day))
+		deliverable := func(m writtenText) bool {
+			epoch, _ := pigeonhole.Epoch(m.at)
+			return m.author != gone && epoch+3 >= back
+		}
 		w.live(int((5*week - w.now.Sub(firstDay)) / day))
 		w.gather(4 * time.Hour)
 
@@ -170,15 +185,16 @@ func TestAGroupHealsOverFiveWeeks(t *testing.T) {
 			if got := reader.members("ridge"); got != len(m) {
 				t.Errorf("%s counts %d members", reader.name, got)
 			}
+			var lacks []string
 			for _, author := range m {
-				lacks := w.missing(reader, author)
-				if reader == away && author == gone {
-					if !slices.Contains(lacks, last) || reader.gaps() < len(lacks) {
-						t.Errorf("%s lacks %q and shows %d gaps", reader.name, lacks, reader.gaps())
+				for _, lost := range w.missing(reader, author) {
+					if lacks = append(lacks, lost.text); reader != away || deliverable(lost) {
+						t.Errorf("%s lacks %q", reader.name, lost.text)
 					}
-				} else if len(lacks) > 0 {
-					t.Errorf("%s lacks %q", reader.name, lacks)
 				}
+			}
+			if reader == away && (!slices.Contains(lacks, last) || reader.gaps() < len(lacks)) {
+				t.Errorf("%s lacks %q and shows %d gaps", reader.name, lacks, reader.gaps())
 			}
 		}
 		if t.Failed() {
