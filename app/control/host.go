@@ -41,21 +41,18 @@ func Open(dir string, o app.Options) (api.Conn, error) {
 // its metrics, until the connection is closed. It returns [app.ErrRunning] if
 // another node answers there.
 func Serve(dir string, o app.Options) (api.Conn, error) {
-	file := logfile.New(filepath.Join(dir, logName), logBytes)
-	handlers := []slog.Handler{slog.NewJSONHandler(file, nil)}
-	if o.Log != nil {
-		handlers = append(handlers, o.Log.Handler())
-	}
-	o.Log = slog.New(slog.NewMultiHandler(handlers...))
+	h := &host{}
+	o.Log = h.openLog(dir, o.Log)
 	remote, node, err := dialOrStart(dir, o)
+	if remote != nil {
+		remote.Close()
+		err = app.ErrRunning
+	}
 	if err != nil {
+		h.closeLog()
 		return nil, err
 	}
-	if node == nil {
-		remote.Close()
-		return nil, app.ErrRunning
-	}
-	h := &host{Conn: node.Connect(), node: node}
+	h.Conn, h.node = node.Connect(), node
 	if err := h.offer(dir, o); err != nil {
 		_ = h.Close() // the first error says more
 		return nil, err
@@ -104,8 +101,28 @@ func checkOwner(dir string) error {
 // host is a connection to a node that ends with it.
 type host struct {
 	api.Conn
-	node  *app.Node
-	stops []func()
+	node     *app.Node
+	stops    []func() // before the node stops
+	logStops []func() // after it
+}
+
+// openLog logs to the directory's file, and to also unless that is nil.
+func (h *host) openLog(dir string, also *slog.Logger) *slog.Logger {
+	handlers := []slog.Handler{slog.NewJSONHandler(logfile.New(filepath.Join(dir, logName), logBytes), nil)}
+	if also != nil {
+		handlers = append(handlers, also.Handler())
+	}
+	h.logStops = make([]func(), len(handlers))
+	for i := range handlers {
+		handlers[i], h.logStops[i] = logfile.Guard(handlers[i])
+	}
+	return slog.New(slog.NewMultiHandler(handlers...))
+}
+
+func (h *host) closeLog() {
+	for _, stop := range h.logStops {
+		stop()
+	}
 }
 
 func (h *host) offer(dir string, o app.Options) error {
@@ -137,6 +154,7 @@ func (h *host) offer(dir string, o app.Options) error {
 }
 
 func (h *host) Close() error {
+	defer h.closeLog()
 	for _, stop := range slices.Backward(h.stops) {
 		stop()
 	}

@@ -116,7 +116,7 @@ roost --rnode auto --region eu868      use the RNode that is plugged in`, func(o
 func showScreen(conn api.Conn, attached bool) error {
 	ctx, stop := untilSignal()
 	defer stop()
-	err := ui.Run(ctx, conn, ui.Options{Attached: attached, Plan: planForScreen})
+	err := ui.Run(ctx, conn, ui.Options{Attached: attached, Version: version(), Plan: planForScreen})
 	return errors.Join(err, conn.Close())
 }
 

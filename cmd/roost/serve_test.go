@@ -123,7 +123,10 @@ func TestMetricsAndLogsHoldNoSecret(t *testing.T) {
 	page, err := io.ReadAll(response.Body)
 	must(t, err)
 	must(t, response.Body.Close())
-	mentions(t, string(page), `roost_interface_up{interface="radio",kind="rnode"} 1`, `roost_radio_budget_seconds{interface="radio"} 360`, "# TYPE roost_events_total counter")
+	mentions(t, string(page), `roost_interface_up{interface="radio",kind="rnode"} 1`, `roost_radio_budget_seconds{interface="radio"} 360`, "roost_connections 1")
+	if strings.Contains(string(page), "127.0.0.1") {
+		t.Errorf("a peer's address is in:\n%s", page)
+	}
 	for line := range strings.Lines(string(page)) {
 		if !regexp.MustCompile(`^(# (HELP|TYPE) roost_\w+ .+|roost_\w+(\{(\w+="[^"]*",?)+\})? [-+.\de]+)\n$`).MatchString(line) {
 			t.Errorf("not Prometheus's format: %q", line)

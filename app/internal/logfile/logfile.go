@@ -1,5 +1,5 @@
-// Package logfile is a log that cannot fill the disk: when the file is full it
-// becomes NAME.old, in place of the one before.
+// Package logfile is a log that cannot fill the disk, wear it out or hold up the
+// node. When the file is full it becomes NAME.old, in place of the one before.
 package logfile
 
 import (

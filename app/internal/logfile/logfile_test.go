@@ -2,10 +2,14 @@ package logfile
 
 import (
 	"fmt"
+	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestTwoFilesHoldTheNewestWholeRecords(t *testing.T) {
@@ -25,4 +29,40 @@ func TestTwoFilesHoldTheNewestWholeRecords(t *testing.T) {
 	if got := strings.Join(texts, "|"); got != "record 98\nrecord 99\n|record 96\nrecord 97\n" {
 		t.Errorf("%q hold %q", files, got)
 	}
+}
+
+func TestAFloodIsDroppedAndCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		handler, stop := Guard(slog.NewTextHandler(&out, nil))
+		log := slog.New(handler)
+		for range maxRecords + 7 {
+			log.Info("connected")
+			synctest.Wait()
+		}
+		log.Error("disk")
+		log.Info("connected")
+		time.Sleep(period)
+		log.Info("later")
+		stop()
+		text := out.String()
+		if strings.Count(text, "connected") != maxRecords || !strings.Contains(text, "disk dropped_before=7") || !strings.Contains(text, "later dropped_before=1") {
+			t.Error(text)
+		}
+	})
+}
+
+func TestAFrozenTerminalHoldsUpNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		unread, terminal := io.Pipe()
+		defer unread.Close()
+		handler, stop := Guard(slog.NewTextHandler(terminal, nil))
+		began := time.Now()
+		for range 3 * maxRecords {
+			slog.New(handler).Error("disk")
+		}
+		if stop(); time.Since(began) != flushWait {
+			t.Errorf("it took %v", time.Since(began))
+		}
+	})
 }

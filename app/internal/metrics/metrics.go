@@ -131,9 +131,15 @@ func (p page) status(s api.Status) {
 		p.add("fault", "A fault that holds now.", 1, "code", f.Code)
 	}
 	p.add("replica_connected", "Whether a replica is in use.", oneIf(s.Replica != nil && s.Replica.Connected))
+	accepted := 0.0
 	for _, i := range s.Interfaces {
-		p.add("interface_up", "Whether the interface works.", oneIf(i.Online), "interface", i.Name, "kind", i.Kind)
+		if strings.HasSuffix(i.Kind, "-peer") { // its name is someone's address
+			accepted++
+		} else {
+			p.add("interface_up", "Whether the interface works.", oneIf(i.Online), "interface", i.Name, "kind", i.Kind)
+		}
 	}
+	p.add("connections", "Connections that others have open to this node.", accepted)
 	for event, count := range s.Counters {
 		p.add("events_total", "Packets relayed, dropped and so on, since the start.", float64(count), "event", event)
 	}
