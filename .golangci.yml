@@ -6,7 +6,7 @@ linters:
   settings:
     errcheck:
       # Closing and printing have no one left to report to.
-      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, (io.Closer).Close, (net.Conn).Close, (net.Listener).Close, (*os.File).Close, (*database/sql.Rows).Close]
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, (io.Closer).Close, (net.Conn).Close, (roost/app/api.Conn).Close, (net.Listener).Close, (*os.File).Close, (*database/sql.Rows).Close]
     revive:
       rules: [{name: exported}, {name: package-comments}, {name: error-strings}, {name: indent-error-flow}, {name: receiver-naming}]
     forbidigo:

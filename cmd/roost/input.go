@@ -54,8 +54,9 @@ func cause(err error) error {
 func readFile(path string, limit int) (data []byte, err error) {
 	file := os.Stdin
 	if path != "-" {
-		file, err = os.Open(path)
-		defer file.Close()
+		if file, err = os.Open(path); err == nil {
+			defer file.Close()
+		}
 	}
 	if err == nil {
 		data, err = io.ReadAll(io.LimitReader(file, int64(limit)+1))

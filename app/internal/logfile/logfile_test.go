@@ -55,7 +55,7 @@ func TestAFloodIsDroppedAndCounted(t *testing.T) {
 func TestAFrozenTerminalHoldsUpNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		unread, terminal := io.Pipe()
-		defer unread.Close()
+		defer func() { _ = unread.Close() }() // it never fails
 		handler, stop := Guard(slog.NewTextHandler(terminal, nil))
 		began := time.Now()
 		for range 3 * maxRecords {

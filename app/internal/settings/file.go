@@ -33,8 +33,7 @@ func Load(path string) (Settings, error) {
 		err = toml.Unmarshal(raw, &tables)
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
-		return Settings{}, fmt.Errorf("%s, line %d: %s; text needs quotes, as in name = \"ada\"", path, line, strings.TrimPrefix(syntax.Error(), "toml: "))
+		return Settings{}, fmt.Errorf("%s, %s", path, explain(syntax, string(raw)))
 	}
 	if err != nil {
 		return Settings{}, fmt.Errorf("cannot read %s: %w; correct it, or move it away", path, cmp.Or(errors.Unwrap(err), err))
@@ -49,6 +48,19 @@ func Load(path string) (Settings, error) {
 		return s, fmt.Errorf("in %s, %w", path, err)
 	}
 	return s, nil
+}
+
+// explain never quotes the line, which may hold an access code.
+func explain(syntax *toml.DecodeError, text string) string {
+	number, _ := syntax.Position()
+	if lines := strings.Split(text, "\n"); number >= 1 && number <= len(lines) {
+		for _, r := range lines[number-1] {
+			if strings.ContainsRune("\u00a0\u200b“”‘’", r) {
+				return fmt.Sprintf("line %d: it holds %U, as pasted text often does; type the line again, with plain spaces and quotes", number, r)
+			}
+		}
+	}
+	return fmt.Sprintf(`line %d: %s; write KEY = VALUE once for each key, and text needs quotes, as in name = "ada"`, number, strings.TrimPrefix(syntax.Error(), "toml: "))
 }
 
 func flatten(prefix string, table map[string]any, into map[string]string) error {

@@ -72,9 +72,10 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 
 func TestAMistakeIsNamedWithItsFile(t *testing.T) {
 	for text, words := range map[string]string{
-		"\nname = ada":                          "line 2",
-		"name = “ada”":                          "text needs quotes",
-		"nmae = 'ada'":                          "nmae is not a setting",
+		"\nname = ada":                          "text needs quotes",
+		"name = “ada”":                          "it holds U+201C",
+		"name\u00a0= 'ada'":                     "it holds U+00A0",
+		"nick = 'ada'":                          "nick is not a setting",
 		"name = 'ada'\nName = 'bo'":             "name is given twice",
 		"[radio]\nreplica = true":               "replica belongs above the first [heading]",
 		"name = \"a\\u001bb\"":                  "on one line",
