@@ -100,6 +100,24 @@ func TestWhatAReplicaGetsWrongIsShownAndStallsNoOtherStream(t *testing.T) {
 	}
 }
 
+// A TOMBSTONE reply has no signature, and a reader who believes one has stepped past that box for good.
+func TestAStrangerCannotDeleteBoxesThroughOurReplica(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	hub, reader := w.node("hub", hubReplica), w.node("reader", toHub)
+	call(w, reader, api.ChangePeer, api.PeerChange{Peer: w.served(hub), Action: "pin"})
+	lies := 0
+	w.stranger(hub, false).serve(func(number []byte, _ pigeonhole.BoxID) [][]byte {
+		lies++
+		return [][]byte{slices.Concat(number, []byte{0, 1, byte(pigeonhole.Tombstone)})}
+	})
+	w.run(time.Second)
+	call(w, reader, api.FollowStream, w.newStream(hub))
+	w.await(time.Minute, "a peek", func() bool { return lies > 0 })
+	w.run(time.Second)
+	w.write(hub, "log", "first")
+	w.awaitBoxes(time.Second, reader, "log", "first")
+}
+
 func TestWhatAMemberGetsWrongIsShownAndStallsNoStream(t *testing.T) {
 	w := newWorld(t, 1, 0)
 	s := w.stranger(w.node("hub", hubReplica), false)

@@ -125,15 +125,19 @@ func (s *stranger) write(boxes ...pigeonhole.Box) {
 // The type of the Channel messages that carry queries and answers.
 const queryType = 0x5048
 
-// serve poses as a replica. For each read in Channel mode, frames returns the Channel messages to send back.
+// serve poses as a replica. For each read or peek in Channel mode, frames returns the Channel messages to send back.
 func (s *stranger) serve(frames func(number []byte, id pigeonhole.BoxID) [][]byte) {
 	s.onEvent = func(event reticulum.Event) {
-		if e, ok := event.(reticulum.ChannelReceived); ok && len(e.Data) == 4+33 && e.Data[4] == 0 {
-			for _, frame := range frames(e.Data[:2], pigeonhole.BoxID(e.Data[5:])) {
+		e, ok := event.(reticulum.ChannelReceived)
+		if !ok {
+			return
+		}
+		if read := bytes.TrimPrefix(e.Data[4:], []byte{2}); len(read) == 33 && read[0] == 0 {
+			for _, frame := range frames(e.Data[:2], pigeonhole.BoxID(read[1:])) {
 				s.check(s.SendChannel(s.now, e.Link, queryType, frame, reticulum.Options{}))
 			}
 		}
 	}
-	s.Announce(s.now, s.Serve(pigeonhole.ReplicaName, []byte{byte(pigeonhole.ChannelMode | pigeonhole.NoRequests)}), 0)
+	s.Announce(s.now, s.Serve(pigeonhole.ReplicaName, []byte{byte(pigeonhole.ChannelMode | pigeonhole.ChannelPeers | pigeonhole.NoRequests)}), 0)
 	s.flush()
 }

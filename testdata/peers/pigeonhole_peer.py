@@ -30,6 +30,7 @@ from hpqc.bacap import MessageBoxIndex, WriteCap
 from hpqc.voucher.stateless import new_voucher_keypair
 from rns_peer import message_class
 
+NAME = "pigeonhole", "replica"
 PATHS = ["read", "write", "peek", "sync", "forward", "pushed", "subscribe", "unsubscribe"]
 CHANNEL, NO_REQUESTS, PUSH = 0x02, 0x08, 0x10
 Query, Push = message_class(0x5048), message_class(0x5049)
@@ -91,7 +92,7 @@ class Replica:
         self.links: dict[bytes, Frames] = {}
         self.log: list[str] = []
         self.lock = threading.RLock()
-        self.destination = RNS.Destination(identity, RNS.Destination.IN, RNS.Destination.SINGLE, "pigeonhole", "replica")
+        self.destination = RNS.Destination(identity, RNS.Destination.IN, RNS.Destination.SINGLE, *NAME)
         self.destination.set_default_app_data(bytes([flags]))
         self.destination.set_link_established_callback(self._established)
 
@@ -221,7 +222,7 @@ class Peer:
         RNS.Transport.request_path(target)
         until(lambda: RNS.Transport.has_path(target))
         identity = RNS.Identity.recall(target)
-        link = RNS.Link(RNS.Destination(identity, RNS.Destination.OUT, RNS.Destination.SINGLE, "pigeonhole", "replica"))
+        link = RNS.Link(RNS.Destination(identity, RNS.Destination.OUT, RNS.Destination.SINGLE, *NAME))
         until(lambda: link.status == RNS.Link.ACTIVE)
 
         def received(kind: type, number: int, message: bytes) -> None:
@@ -386,7 +387,7 @@ def main() -> None:
         name, *given = json.loads(line)
         method = getattr(peer, name)
         binary = [hint in (bytes, bytes | None) for hint in typing.get_type_hints(method).values()]
-        arguments = [base64.b64decode(a) if decode and a is not None else a for a, decode in zip(given, binary, strict=False)]
+        arguments = [base64.b64decode(a) if b and a is not None else a for a, b in zip(given, binary, strict=False)]
         print(json.dumps(method(*arguments), default=lambda b: base64.b64encode(b).decode()), flush=True)
     os._exit(0)  # RNS's own exit waits for its interfaces.
 

@@ -276,12 +276,14 @@ func (r *Replica) peek(now time.Time, peers []*peer, id pigeonhole.BoxID, reply 
 	}
 	r.ask(now, p, wire.Query{Op: wire.Peek, Body: wire.ReadQuery(id).Bytes()}, o, func(now time.Time, answer []byte, _ bool) {
 		box, code := wire.ParseReply(id, answer)
-		if code != pigeonhole.Success && code != pigeonhole.Tombstone {
+		// Anyone can pose as a replica, and a TOMBSTONE reply has no signature. Passed on, it would
+		// make our client skip the box for good. A true one comes signed, by forwarding or sync.
+		if code != pigeonhole.Success {
 			r.peek(now, peers[i+1:], id, reply)
 			return
 		}
 		// A bridge forwards its find itself, with the mixnet that it came from.
-		if code == pigeonhole.Success && r.takes(box) && !p.flags.Has(pigeonhole.Bridge) {
+		if r.takes(box) && !p.flags.Has(pigeonhole.Bridge) {
 			r.store(now, box, p, nil)
 		}
 		reply(now, answer)
