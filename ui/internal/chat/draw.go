@@ -108,7 +108,7 @@ func (p *Pane) drawComposer(width, height int) text.Block {
 func replicaWords(r *api.Replica) string {
 	switch {
 	case r == nil:
-		return "no replica yet"
+		return "no replica in reach"
 	case r.Mode == "local":
 		return "replica here"
 	}

@@ -121,9 +121,7 @@ func (m *Menu) Draw(width, height int) text.Block {
 
 	labelWidth := 0
 	for _, item := range m.shown {
-		if item.Detail != "" {
-			labelWidth = max(labelWidth, min(text.Width(item.Label), w/2))
-		}
+		labelWidth = max(labelWidth, min(text.Width(item.Label), w*2/3))
 	}
 	rows := min(max(1, len(m.Items)), h-len(content.Lines)-helpRows, 20)
 	list := text.Block{Lines: m.list.Draw(len(m.shown), w, rows, func(i int) text.Line {

@@ -114,15 +114,15 @@ var packetColumns = []widget.Column[api.Packet]{
 		}
 		return text.Plain(k.Direction)
 	}},
-	{Title: "Via", Width: 6, Grow: 16, From: 70, Cell: widget.Text(func(k api.Packet) string { return k.Interface })},
-	{Title: "Kind", Width: 14, Grow: 12, Cell: widget.Text(func(k api.Packet) string { return text.If(k.Network == "spore", "SPORE ") + k.Kind })},
+	{Title: "Via", Width: 6, Grow: 18, From: 70, Cell: widget.Text(func(k api.Packet) string { return k.Interface })},
+	{Title: "Kind", Width: 14, Grow: 2, Cell: widget.Text(func(k api.Packet) string { return text.If(k.Network == "spore", "SPORE ") + k.Kind })},
 	{Title: "Address", Width: 12, From: 100, Cell: func(k api.Packet, w int) text.Line { return text.Faint(text.Head(k.Address, w)) }},
 	{Title: "Bytes", Width: 5, Right: true, Cell: widget.Text(func(k api.Packet) string { return fmt.Sprint(k.Bytes) })},
 	{Title: "Air ms", Width: 6, Right: true, From: 44, Sparse: true, Cell: widget.Text(func(k api.Packet) string {
 		return text.If(k.AirtimeMS > 0, fmt.Sprintf("%.0f", k.AirtimeMS))
 	})},
 	{Title: signalTitle, Width: 8, From: 70, Sparse: true, Cell: widget.Text(func(k api.Packet) string { return signalCell(k.Signal) })},
-	{Title: "Fate", Width: 9, Grow: 30, From: 54, Cell: func(k api.Packet, _ int) text.Line {
+	{Title: "Fate", Width: 9, Grow: 20, From: 54, Cell: func(k api.Packet, _ int) text.Line {
 		style := map[string]look.Style{"dropped": look.Warning, "relayed": look.Good, "overheard": look.Faint}[k.Fate]
 		return text.In(style, k.Fate+text.If(k.Reason != "", ": "+k.Reason))
 	}},

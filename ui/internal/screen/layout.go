@@ -113,7 +113,7 @@ func (m *Model) gauge() text.Line {
 		}
 	}
 	if radio.BudgetHourS == 0 {
-		return m.withCorner(text.Faint(" " + connections(m.s.Status)))
+		return m.withCorner(text.Faint(" " + connections(m.s.Status)).Cut(m.width - len("  ? help")))
 	}
 	share, style := radio.AirtimeHourS/radio.BudgetHourS, look.Good
 	if share >= 0.8 {
