@@ -35,7 +35,7 @@ func TestOneTransmissionServesAllListeners(t *testing.T) {
 	w.check(members[0].say("ridge", "once"))
 	w.hears(5*time.Second, "once", members...)
 	for _, n := range w.nodes {
-		want := map[*node][]string{hub: {"shared delivery"}, members[0]: {"request"}}[n]
+		want := map[*node][]string{hub: {"broadcast"}, members[0]: {"request"}}[n]
 		if got := w.sentSince(from, n); !slices.Equal(got, want) {
 			t.Errorf("%s sent %q, want %q", n.name, got, want)
 		}
@@ -67,7 +67,7 @@ func TestAStockReplicaGetsOnlyStockQueries(t *testing.T) {
 	w.run(4 * time.Hour)
 	w.everyoneHears("from", members...)
 	for _, n := range w.nodes {
-		if sent := w.sentSince(from, n); slices.Contains(sent, "shared delivery") || n != hub && w.delivery(n) != "push" {
+		if sent := w.sentSince(from, n); slices.Contains(sent, "broadcast") || n != hub && w.delivery(n) != "push" {
 			t.Errorf("%s gets boxes by %s, and sent %q", n.name, w.delivery(n), sent)
 		}
 	}

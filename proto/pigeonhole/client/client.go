@@ -216,7 +216,7 @@ func (c *Client) Status() (Status, bool) {
 	return s, true
 }
 
-var plainKinds = map[reticulum.Address]string{wire.FindName.PlainAddress(): "replica search", wire.SharedName.PlainAddress(): "shared delivery"}
+var plainKinds = map[reticulum.Address]string{wire.FindName.PlainAddress(): "replica search", wire.SharedName.PlainAddress(): "broadcast"}
 
 // PlainKind says what a packet is, if it goes to one of roost's own PLAIN destinations.
 func PlainKind(to reticulum.Address) string { return plainKinds[to] }
