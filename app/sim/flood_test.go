@@ -151,6 +151,25 @@ func TestAFloodOnARadioLeavesAirtimeForChat(t *testing.T) {
 	}
 }
 
+// Too few Links to be a crowd, each asking for short answers, which are the first to go.
+func TestAFewGreedyLinksDoNotStarveARadiosChat(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	hub, ada := w.node("hub", quietRadio(9, 1).with(keys{"replica": "true"})), w.node("ada", quietRadio(9, 1))
+	w.check(w.found("ridge", hub, ada))
+	w.run(2 * time.Hour)
+	f := w.flooder(hub, true)
+	for range 12 {
+		f.open(func(l handLink) { w.every(37*time.Second, func() { l.request("read", append([]byte{0}, l.noise(32)...)) }) })
+		w.run(10 * time.Second)
+	}
+	for i := range 3 {
+		w.run(time.Hour)
+		began := w.now
+		w.converse(75*time.Minute, fmt.Sprint("round ", i), hub, ada)
+		t.Logf("a message each way took %v", w.now.Sub(began).Round(time.Second))
+	}
+}
+
 func TestNearerFalseReplicasDoNotKeepAClientFromItsOwn(t *testing.T) {
 	w := newWorld(t, 1, 0)
 	w.node("relay", keys{"listen": "relay:4242", "transport": "true"})
