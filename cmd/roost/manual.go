@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -13,16 +14,19 @@ import (
 // release is also the version of the Debian packages.
 const release = "0.1.0"
 
-// version adds the commit, where the build recorded one.
+// version adds the commit, where the build recorded one. Its time comes first, so that apt sees a later one as newer.
 func version() string {
+	build := map[string]string{}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, s := range info.Settings {
-			if s.Key == "vcs.revision" {
-				return fmt.Sprintf("%s+%.7s", release, s.Value)
-			}
+			build[s.Key] = s.Value
 		}
 	}
-	return release
+	committed, err := time.Parse(time.RFC3339, build["vcs.time"])
+	if err != nil {
+		return release
+	}
+	return fmt.Sprintf("%s+%s.%.7s", release, committed.Format("20060102150405"), build["vcs.revision"])
 }
 
 func (c *cli) versionCommand() *cobra.Command {

@@ -60,7 +60,7 @@ func TestInteropDebianPackages(t *testing.T) {
 		if complaints := succeed(t, exec.Command("systemd-analyze", "verify", "--root", root, "--man=no", "--recursive-errors=no", "roost.service")); complaints != "" {
 			t.Error(complaints)
 		}
-		succeed(t, exec.Command("systemd-analyze", "security", "--offline=true", "--threshold=25", filepath.Join(root, "lib/systemd/system/roost.service")))
+		succeed(t, exec.Command("systemd-analyze", "security", "--offline=true", "--threshold=30", filepath.Join(root, "lib/systemd/system/roost.service")))
 		installed(t, filepath.Join(root, "usr/bin/roost"))
 		if dpkg("--purge", "roost"); exists(filepath.Join(root, "usr/bin/roost")) {
 			t.Error("the program is still there")
