@@ -159,7 +159,9 @@ func TestAFewGreedyLinksDoNotStarveARadiosChat(t *testing.T) {
 	w.run(2 * time.Hour)
 	f := w.flooder(hub, true)
 	for range 12 {
-		f.open(func(l handLink) { w.every(37*time.Second, func() { l.request("read", append([]byte{0}, l.noise(32)...)) }) })
+		f.open(func(l handLink) {
+			w.every(37*time.Second, func() { l.request("read", append([]byte{0}, l.noise(32)...)) })
+		})
 		w.run(10 * time.Second)
 	}
 	for i := range 3 {

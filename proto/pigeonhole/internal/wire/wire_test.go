@@ -216,3 +216,15 @@ func FuzzBroadcast(f *testing.F) {
 		}
 	})
 }
+
+func FuzzAgain(f *testing.F) {
+	for _, count := range []int{0, 1, MaxAgain, MaxAgain + 1} {
+		f.Add(Again{Replica: [4]byte{1}, Prefixes: slices.Repeat([]Prefix{PrefixOf(box.ID)}, count)}.Bytes())
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		a, ok := ParseAgain(data)
+		if _, alsoBroadcast := ParseBroadcast(data); ok && (alsoBroadcast || len(a.Prefixes) > MaxAgain || !bytes.Equal(a.Bytes(), data)) {
+			t.Fatalf("read as %+v", a)
+		}
+	})
+}
