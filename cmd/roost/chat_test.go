@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -100,7 +101,12 @@ func TestThreeNodesChatOverTCP(t *testing.T) {
 	}
 }
 
+var slow = flag.Bool("slow", false, "also run the tests that wait a minute or more for a radio")
+
 func TestThreeNodesChatOverTheAir(t *testing.T) {
+	if !*slow {
+		t.Skip("two joins on a channel in real time take a minute or two; add -slow")
+	}
 	t.Parallel()
 	air := newChannel(t, "3")
 	onAir := func(number string, flags ...string) *node { // the channel runs in real time, so take the fastest

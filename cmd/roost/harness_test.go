@@ -23,7 +23,7 @@ import (
 )
 
 // patience is for a busy machine. Nothing waits this long when all is well.
-const patience = 3 * time.Minute
+const patience = 5 * time.Minute
 
 // raceOptions make a race end the process that has it, and spare the others a second's pause at exit.
 const raceOptions = "halt_on_error=1 atexit_sleep_ms=0"

@@ -100,7 +100,7 @@ func (p *rnsPeer) insist(event, address string, try func()) (e rnsEvent) {
 	var again time.Time
 	eventually(p.t, "Python's "+event, func() (found bool) {
 		if time.Now().After(again) {
-			again = time.Now().Add(patience / 6)
+			again = time.Now().Add(20 * time.Second)
 			try()
 		}
 		e, found = p.take(event, address)
