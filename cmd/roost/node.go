@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +74,8 @@ func callConfirmed[A, R any](c *cli, op api.Op[A, R], args *A, confirmed *bool) 
 func (c *cli) dial() (api.Conn, error) {
 	conn, err := control.Dial(c.dir)
 	if errors.Is(err, api.ErrNoNode) {
-		err = fmt.Errorf("%w in %s; start one with roost or roost serve", err, c.dir)
+		how := cmp.Or(when(c.dir == serviceDir, "sudo systemctl start roost"), "roost or roost serve")
+		err = fmt.Errorf("%w in %s; start one with %s", err, c.dir, how)
 	}
 	return conn, err
 }
