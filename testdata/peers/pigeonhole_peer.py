@@ -28,7 +28,7 @@ import RNS
 from hpqc import voucher
 from hpqc.bacap import MessageBoxIndex, WriteCap
 from hpqc.voucher.stateless import new_voucher_keypair
-from rns_peer import message_class
+from rns_peer import message_class, request_in_turn
 
 NAME = "pigeonhole", "replica"
 PATHS = ["read", "write", "peek", "sync", "forward", "pushed", "subscribe", "unsubscribe"]
@@ -169,7 +169,6 @@ class Peer:
         self.replies: dict[int, bytes] = {}
         self.pushes: queue.Queue[bytes] = queue.Queue()
         self.number = 0
-        self.asking = threading.RLock()
 
     # Boxes. Each takes a capability and how far on from it the box is.
 
@@ -231,23 +230,14 @@ class Peer:
             else:
                 self.replies[number] = message
 
-        # RNS sends a request before it registers it, and drops a response that comes in between.
-        receive = link.receive
-
-        def receive_in_turn(packet: RNS.Packet) -> None:
-            with self.asking:
-                pass
-            receive(packet)
-
-        link.receive = receive_in_turn
+        request_in_turn(link)
         self.frames = Frames(link, received)
         if identify:
             link.identify(self.identity)
         return RNS.Identity.recall_app_data(target)
 
     def request(self, path: str, data: bytes) -> bytes:
-        with self.asking:
-            receipt = self.frames.link.request(path, data)
+        receipt = self.frames.link.request(path, data)
         until(lambda: receipt.status == RNS.RequestReceipt.READY)
         return receipt.response
 
@@ -271,8 +261,7 @@ class Peer:
             if not room.acquire(timeout=PATIENCE):
                 raise TimeoutError
             if i < count:
-                with self.asking:
-                    self.frames.link.request("read", query, response_callback=lambda _receipt: room.release())
+                self.frames.link.request("read", query, response_callback=lambda _receipt: room.release())
         return count / (time.perf_counter() - started)
 
     def serve_empty(self, reply: bytes) -> str:

@@ -30,6 +30,22 @@ def emit(event: str, **fields: object) -> None:
         print(json.dumps({"event": event, **values}), flush=True)
 
 
+def request_in_turn(link: RNS.Link) -> None:
+    """Closes a race: RNS sends a request before it registers it, and drops a response that comes in between."""
+    asking, request, receive = threading.Lock(), link.request, link.receive
+
+    def locked_request(*args: object, **options: object) -> RNS.RequestReceipt:
+        with asking:
+            return request(*args, **options)
+
+    def later_receive(packet: RNS.Packet) -> None:
+        with asking:
+            pass
+        receive(packet)
+
+    link.request, link.receive = locked_request, later_receive
+
+
 def message_class(msgtype: int) -> type:
     class Message(RNS.MessageBase):
         MSGTYPE = msgtype
@@ -102,7 +118,7 @@ class Peer:
         """Needs the destination's "announce" first."""
         identity = RNS.Identity.recall(bytes.fromhex(address))
         destination = RNS.Destination(identity, RNS.Destination.OUT, RNS.Destination.SINGLE, *name.split("."))
-        RNS.Link(destination, established_callback=self._established, closed_callback=self._closed)
+        request_in_turn(RNS.Link(destination, established_callback=self._established, closed_callback=self._closed))
 
     def identify(self, link: str) -> None:
         self.links[link].identify(self.identity)
