@@ -61,7 +61,8 @@ func worstHour(bursts []burst) time.Duration {
 func TestNoSlidingHourExceedsTheLimit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		now, ch := time.Unix(0, 0), drawChannel(t)
-		q := radio.NewQueue(ch, radio.NewLedger(nil))
+		ledger := radio.NewLedger(nil)
+		q := radio.NewQueue(ch, ledger)
 		stored := map[int64]radio.Spend{}
 		var bursts []burst
 		for range 300 {
@@ -90,11 +91,12 @@ func TestNoSlidingHourExceedsTheLimit(t *testing.T) {
 			case 8:
 				ch = drawChannel(t)
 				recent := slices.DeleteFunc(slices.Collect(maps.Values(stored)), func(s radio.Spend) bool { return now.Sub(s.At) > time.Hour })
-				q, now = radio.NewQueue(ch, radio.NewLedger(recent)), now.Add(time.Second)
+				ledger = radio.NewLedger(recent)
+				q, now = radio.NewQueue(ch, ledger), now.Add(time.Second)
 			case 9:
+				q.Abandon()
 				ch = drawChannel(t)
-				q.Retune(ch)
-				fallthrough
+				q, now = radio.NewQueue(ch, ledger), end
 			default:
 				now = end
 				done, _ := q.Done(now)

@@ -30,9 +30,6 @@ type Modem struct {
 // of its frames. The Modem must pass [Modem.Check].
 func (m Modem) Airtime(bytes int) time.Duration { return m.modulation().Packet(bytes) }
 
-// BitRate is the nominal rate in bits a second, from which peers set their timers.
-func (m Modem) BitRate() int { return m.modulation().BitRate() }
-
 // Frames is the number of LoRa frames into which an RNode splits a packet.
 func Frames(bytes int) int { return lora.Frames(bytes) }
 

@@ -60,7 +60,7 @@ func TestFramesAndBitRate(t *testing.T) {
 			t.Errorf("Frames(%d) = %d, want %d", bytes, got, want)
 		}
 	}
-	if got := modem(8).BitRate(); got != 3125 {
+	if got := modem(8).modulation().BitRate(); got != 3125 {
 		t.Errorf("SF8 runs at %d bit/s, want 3125", got)
 	}
 }

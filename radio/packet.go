@@ -65,20 +65,20 @@ type Transmission struct {
 }
 
 var (
-	// ErrFull refuses a packet when the queue holds nothing less deserving.
-	ErrFull = errors.New("the radio's queue is full")
-	// ErrNeverFits matches every *NeverFitsError.
+	// errFull refuses a packet when the queue holds nothing less deserving.
+	errFull = errors.New("the radio's queue is full")
+	// ErrNeverFits matches the refusal of an exchange that costs more than a whole hour's budget.
 	ErrNeverFits = errors.New("more airtime than an hour allows")
 )
 
-// NeverFitsError is an exchange that costs more than a whole hour's budget.
-type NeverFitsError struct {
+// neverFitsError is an ErrNeverFits with the settings that would work.
+type neverFitsError struct {
 	Airtime, Budget time.Duration
 	// Remedies are changes of setting, any one of which makes it fit.
 	Remedies []string
 }
 
-func (e *NeverFitsError) Error() string {
+func (e *neverFitsError) Error() string {
 	advice := "send less at once"
 	if len(e.Remedies) > 0 {
 		advice = "it would fit with " + alternatives(e.Remedies, func(s string) string { return s })
@@ -87,7 +87,7 @@ func (e *NeverFitsError) Error() string {
 }
 
 // Unwrap makes errors.Is find [ErrNeverFits].
-func (e *NeverFitsError) Unwrap() error { return ErrNeverFits }
+func (e *neverFitsError) Unwrap() error { return ErrNeverFits }
 
 func (m Modem) airtimeOfAll(sizes []int) time.Duration {
 	var sum time.Duration
@@ -97,8 +97,8 @@ func (m Modem) airtimeOfAll(sizes []int) time.Duration {
 	return sum
 }
 
-func neverFits(ch Channel, sizes []int) *NeverFitsError {
-	err := &NeverFitsError{Airtime: ch.airtimeOfAll(sizes), Budget: ch.Budget()}
+func neverFits(ch Channel, sizes []int) *neverFitsError {
+	err := &neverFitsError{Airtime: ch.airtimeOfAll(sizes), Budget: ch.Budget()}
 	for m := ch.Modem; m.SF > 7; {
 		if m.SF--; m.airtimeOfAll(sizes) <= err.Budget {
 			err.Remedies = append(err.Remedies, fmt.Sprintf("SF%d", m.SF))

@@ -87,17 +87,8 @@ func (q *Queue) SetRelayShare(share float64) {
 	q.setCeilings()
 }
 
-// Retune moves the queue to other settings and drops what can no longer fit.
-// A packet in flight stays charged to the sub-band it was handed over in.
-func (q *Queue) Retune(ch Channel) {
-	q.channel = ch
-	q.setCeilings()
-	q.holds = nil
-	q.drop(func(e *entry) bool { return q.price(e) != nil })
-}
-
-// Push queues a packet. It returns a *NeverFitsError, ErrFull, or an error for
-// a size that no RNode sends.
+// Push queues a packet. It refuses one that can never fit, one that no RNode
+// sends, and one for which the queue has no room.
 //
 // A full queue evicts the newest packet of the owner who has most in the lowest
 // class, unless the new packet would itself be that one.
@@ -125,7 +116,7 @@ func (q *Queue) Push(now time.Time, p Packet) error {
 	victim := q.leastDeserving()
 	if victim == e {
 		q.remove(e)
-		return ErrFull
+		return errFull
 	}
 	q.drop(func(e *entry) bool { return e == victim })
 	return nil
@@ -147,7 +138,7 @@ func (e *entry) merge(newer *entry) error {
 	senders := e.senders
 	if !slices.Contains(senders, newer.senders[0]) {
 		if len(senders) == maxSenders {
-			return ErrFull
+			return errFull
 		}
 		senders = append(senders, newer.senders[0])
 	}
@@ -200,13 +191,6 @@ func (q *Queue) Withdraw(ticket uint64) bool {
 		return false
 	})
 	return found
-}
-
-// WithdrawKey takes back the waiting packet with this key, and says whether there was one.
-func (q *Queue) WithdrawKey(key string) bool {
-	before := len(q.entries)
-	q.entries = slices.DeleteFunc(q.entries, func(e *entry) bool { return key != "" && e.Key == key })
-	return len(q.entries) < before
 }
 
 // Cancel drops the packet with this [Waiting.ID], and says whether it still

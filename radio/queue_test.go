@@ -199,7 +199,7 @@ func TestWhatNeverFitsIsRefusedWithRemedies(t *testing.T) {
 	if _, _, err := b.Quote(b.now, Message, 483, 483, 483); !errors.Is(err, ErrNeverFits) {
 		t.Errorf("Quote gave %v", err)
 	}
-	b.Retune(resolve(t, Settings{Region: "eu868", SF: 12, Duty: 0.1}))
+	b.Queue = NewQueue(resolve(t, Settings{Region: "eu868", SF: 12, Duty: 0.1}), b.ledger)
 	if _, _, err := b.Quote(b.now, Message, 483); err == nil || !strings.Contains(err.Error(), "higher duty") {
 		t.Errorf("under a duty lowered by choice: %v", err)
 	}
@@ -230,20 +230,17 @@ func TestWaysOutOfTheQueue(t *testing.T) {
 	b.push(1, 20, Packet{Ticket: 2, Key: "a", Expires: epoch.Add(time.Second)})
 	b.push(1, 20, Packet{Ticket: 3})
 	b.push(1, 20, Packet{Ticket: 4})
-	b.push(1, 20, Packet{Key: "b"})
-	b.push(1, 483, Packet{Ticket: 5})
 	waiting := b.Waiting(b.now)
-	if !waiting[0].Doomed || waiting[1].Doomed || !b.Cancel(waiting[1].ID) || !b.Withdraw(4) || !b.WithdrawKey("b") || b.Withdraw(0) {
+	if !waiting[0].Doomed || waiting[1].Doomed || !b.Cancel(waiting[1].ID) || !b.Withdraw(4) || b.Withdraw(0) {
 		t.Fatalf("with %+v waiting", waiting)
 	}
 	b.now = b.Wake(b.now)
 	b.expect()
-	b.Retune(resolve(t, Settings{Region: "eu868", SF: 12, Duty: 0.1}))
 	var tickets []uint64
 	for _, p := range b.Dropped() {
 		tickets = append(tickets, p.Ticket)
 	}
-	if !slices.Equal(tickets, []uint64{3, 1, 2, 5}) || b.Len() != 0 || b.Dropped() != nil || !b.now.Equal(epoch.Add(time.Minute)) {
+	if !slices.Equal(tickets, []uint64{3, 1, 2}) || b.Len() != 0 || b.Dropped() != nil || !b.now.Equal(epoch.Add(time.Minute)) {
 		t.Errorf("dropped %v by %v and kept %d", tickets, b.now.Sub(epoch), b.Len())
 	}
 }
@@ -253,7 +250,7 @@ func TestAFullQueueEvictsFromTheGreediestOfTheLowestClass(t *testing.T) {
 	b.push(1, 20, Packet{Class: Answer, Owner: 1})
 	b.push(maxQueued-1, 20, Packet{Class: Answer, Owner: 2})
 	for _, p := range []Packet{{Class: Answer, Owner: 2}, {Class: Relay}} {
-		if p.Data = []byte{1}; !errors.Is(b.Push(b.now, p), ErrFull) {
+		if p.Data = []byte{1}; !errors.Is(b.Push(b.now, p), errFull) {
 			t.Errorf("took %+v", p)
 		}
 	}
@@ -266,7 +263,7 @@ func TestAFullQueueEvictsFromTheGreediestOfTheLowestClass(t *testing.T) {
 
 func TestWithNoLimitNothingWaits(t *testing.T) {
 	b := newBench(t, 12)
-	b.Retune(resolve(t, Settings{Region: "us915", SF: 12}))
+	b.Queue = NewQueue(resolve(t, Settings{Region: "us915", SF: 12}), b.ledger)
 	b.push(250, 500, Packet{Class: Relay, Reserve: []int{500}})
 	if sent := len(b.flush()); sent != 250 {
 		t.Errorf("sent %d of 250", sent)

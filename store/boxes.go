@@ -46,13 +46,13 @@ func (s Boxes) BoxByPrefix(prefix [8]byte) (replica.Held, bool) {
 	return s.held("id BETWEEN ? AND ? LIMIT 1", prefix[:], slices.Concat(prefix[:], bytes.Repeat([]byte{0xff}, 24)))
 }
 
-// BoxBytes is about how much disk the boxes take.
-func (db *DB) BoxBytes() int64 { return db.number("box_bytes") }
+// boxBytes is about how much disk the boxes take.
+func (db *DB) boxBytes() int64 { return db.number("box_bytes") }
 
 // PutBox adds or replaces a box. Past a limit the oldest boxes go, tombstones last.
 func (s Boxes) PutBox(h replica.Held) bool {
 	size := int64(len(h.Ciphertext) + boxOverhead)
-	used := s.BoxBytes()
+	used := s.boxBytes()
 	if old, found := s.Box(h.ID); found {
 		used -= int64(len(old.Ciphertext) + boxOverhead)
 	} else {
@@ -88,7 +88,7 @@ func (s Boxes) deleteBoxes(selection string, args ...any) (freed int64) {
 		append([]any{boxOverhead}, args...), &freed)
 	if freed > 0 {
 		s.exec("DELETE FROM box WHERE id IN ("+selection+")", args...)
-		s.setNumber("box_bytes", s.BoxBytes()-freed)
+		s.setNumber("box_bytes", s.boxBytes()-freed)
 	}
 	return freed
 }

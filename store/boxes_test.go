@@ -43,7 +43,7 @@ func TestTheOldestBoxesMakeRoomAndTombstonesGoLast(t *testing.T) {
 	equal(t, "held after that", s.ids(), []byte{1, 2, 9})
 
 	s.PutBox(held(1, 0, 1, 9))
-	equal(t, "bytes after a tombstone", s.BoxBytes(), meshCiphertext+3*boxOverhead)
+	equal(t, "bytes after a tombstone", s.boxBytes(), meshCiphertext+3*boxOverhead)
 	equal(t, "the tombstone keeps its place in the queue", len(s.Forwards(peer, 10)), 2)
 	equal(t, "a page", s.ListBoxes(pigeonhole.BoxID{}, pigeonhole.BoxID{2}, 10), []replica.Listed{{ID: pigeonhole.BoxID{1}, Tombstone: true}, {ID: pigeonhole.BoxID{2}}})
 	got, _ := s.BoxByPrefix([8]byte{2})
@@ -67,7 +67,7 @@ func TestASweepNeedsBothClocks(t *testing.T) {
 	for s.SweepBoxes(100, onDay(30-7), onDay(30-14)) {
 	}
 	equal(t, "held", s.ids(), []byte{1, 2, 5, 6})
-	equal(t, "bytes", s.BoxBytes(), 4*(10+boxOverhead))
+	equal(t, "bytes", s.boxBytes(), 4*(10+boxOverhead))
 	check(t, s.Commit())
 }
 
@@ -79,8 +79,8 @@ func TestBoxesTakeAboutTheDiskThatIsCounted(t *testing.T) {
 			h.ID = sha256.Sum256(h.ID[:])
 			s.PutBox(h)
 		}
-		if taken := s.Size() - empty; taken > s.BoxBytes()*5/4 {
-			t.Errorf("boxes of %d bytes take %d, and are counted as %d", ciphertext, taken, s.BoxBytes())
+		if taken := s.Size() - empty; taken > s.boxBytes()*5/4 {
+			t.Errorf("boxes of %d bytes take %d, and are counted as %d", ciphertext, taken, s.boxBytes())
 		}
 	}
 }

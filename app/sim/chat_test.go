@@ -208,7 +208,7 @@ func TestLongTextsAndFilesArrive(t *testing.T) {
 
 		out := api.Outgoing{Target: "ridge", File: &api.FileData{Name: "../map.png", Data: file}}
 		_, err := api.Send.Call(ada, out)
-		if refusal, ok := errors.AsType[*api.Error](err); ok != (ada.antenna() != nil) || ok && !(refusal.Confirm && strings.Contains(refusal.Message, "airtime")) {
+		if refusal, ok := errors.AsType[*api.Error](err); ok != (ada.antenna() != nil) || ok && (!refusal.Confirm || !strings.Contains(refusal.Message, "airtime")) {
 			w.t.Fatalf("a large file must be confirmed on a radio alone, got %v", err)
 		} else if ok {
 			out.Confirmed = true

@@ -64,6 +64,27 @@ func (w world) group(set keys, names ...string) (members []*node) {
 	return members
 }
 
+// setHears puts two nodes' radios in or out of range of each other.
+func (m *mesh) setHears(a, b *node, hears bool) {
+	m.air.SetHears(a.antenna().number, b.antenna().number, hears)
+}
+
+// setReaches cuts or mends the connections between two nodes, until one of them restarts.
+func (m *mesh) setReaches(a, b *node, reaches bool) {
+	for _, w := range m.wires {
+		if l := m.listeners[w.address]; l != nil && (w.node == a && l.node == b || w.node == b && l.node == a) {
+			if w.cut = !reaches; w.cut {
+				w.hangUp()
+			}
+		}
+	}
+}
+
+func (n *node) configure(set keys) error {
+	_, err := api.Configure.Call(n, api.Changes{Set: set})
+	return err
+}
+
 // restart cuts a node's power and boots it again at once.
 func (w world) restart(n *node) {
 	w.t.Helper()

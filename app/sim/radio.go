@@ -81,11 +81,6 @@ func (m *mesh) advanceAir() {
 // antenna is that of the node's main radio.
 func (n *node) antenna() *antenna { return n.antennas[settings.MainRadio] }
 
-// setHears puts two nodes' radios in or out of range of each other.
-func (m *mesh) setHears(a, b *node, hears bool) {
-	m.air.SetHears(a.antenna().number, b.antenna().number, hears)
-}
-
 // airtime is what the antenna sent in frames that began from one time until before another.
 func (a *antenna) airtime(from, to time.Time) (sum time.Duration) {
 	for _, f := range a.frames {

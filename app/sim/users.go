@@ -10,11 +10,6 @@ import (
 
 // What simulated users do, through the operations that the screen calls.
 
-func (n *node) configure(set keys) error {
-	_, err := api.Configure.Call(n, api.Changes{Set: set})
-	return err
-}
-
 func (n *node) say(target, text string) error {
 	_, err := api.Send.Call(n, api.Outgoing{Target: target, Text: text, Confirmed: true})
 	return err

@@ -37,17 +37,6 @@ func (n *node) openWire(spec settings.Port) port.Port {
 	return w
 }
 
-// setReaches cuts or mends the connections between two nodes, until one of them restarts.
-func (m *mesh) setReaches(a, b *node, reaches bool) {
-	for _, w := range m.wires {
-		if l := m.listeners[w.address]; l != nil && (w.node == a && l.node == b || w.node == b && l.node == a) {
-			if w.cut = !reaches; w.cut {
-				w.hangUp()
-			}
-		}
-	}
-}
-
 func (w *wirePort) tell(event port.Event) {
 	if event.Port = w; w.listener != nil {
 		event.Parent = w.listener

@@ -49,13 +49,13 @@ func (s *Stack) SendChannel(now time.Time, id LinkID, msgType uint16, data []byt
 	l := s.activeLink(id)
 	switch {
 	case l == nil:
-		return ErrNoLink
+		return errNoLink
 	case msgType >= channel.FirstReserved:
 		return fmt.Errorf("channel message type %#x is reserved", msgType)
 	case len(data) > channel.MaxData:
-		return ErrTooLarge
+		return errTooLarge
 	case len(l.channel.backlog) >= maxChannelBacklog:
-		return ErrBusy
+		return errBusy
 	}
 	m := &channelMessage{sequence: l.channel.sequence, out: o.send()}
 	m.plain = channel.Message{Type: msgType, Sequence: m.sequence, Data: data}.Bytes()

@@ -28,10 +28,10 @@ func (s *Stack) OpenLink(now time.Time, dest Address, o Options) (LinkID, error)
 	s.now = now
 	known := s.paths.get(now, dest)
 	if known == nil {
-		return LinkID{}, ErrNoPath
+		return LinkID{}, errNoPath
 	}
 	if s.ownLinks >= maxOwnLinks {
-		return LinkID{}, ErrBusy
+		return LinkID{}, errBusy
 	}
 	s.paths.put(known, tierUsed)
 	keys := drawKeys(s.config.Rand)

@@ -11,12 +11,11 @@ import (
 	"roost/proto/reticulum/internal/wire"
 )
 
-// Errors that callers may treat differently.
 var (
-	ErrNoPath   = errors.New("no path to the destination")
-	ErrNoLink   = errors.New("the link is not open")
-	ErrBusy     = errors.New("too much is already waiting")
-	ErrTooLarge = errors.New("too large for a link")
+	errNoPath   = errors.New("no path to the destination")
+	errNoLink   = errors.New("the link is not open")
+	errBusy     = errors.New("too much is already waiting")
+	errTooLarge = errors.New("too large for a link")
 )
 
 // LinkID names a link on the wire and to the caller.
@@ -90,7 +89,7 @@ func (s *Stack) newLink(id LinkID, on *iface, dest Address, hops int) *link {
 			return
 		}
 		if l.initiator {
-			s.MarkUnresponsive(dest)
+			s.markUnresponsive(dest)
 		}
 		l.end("no answer to the link request")
 	}

@@ -136,9 +136,9 @@ func (s *Stack) Paths() []Path {
 // DropPath forgets the path to dest. Open links stay.
 func (s *Stack) DropPath(dest Address) { s.paths.drop(dest) }
 
-// MarkUnresponsive lets the announce that we hold, heard again by another
+// markUnresponsive lets the announce that we hold, heard again by another
 // route, replace the path. A link request that gets no proof does this itself.
-func (s *Stack) MarkUnresponsive(dest Address) {
+func (s *Stack) markUnresponsive(dest Address) {
 	if p := s.paths.get(s.now, dest); p != nil {
 		p.unresponsive = true
 	}

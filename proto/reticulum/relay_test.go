@@ -120,7 +120,7 @@ func TestPathTableRules(t *testing.T) {
 	equal(t, "first", hear(1, newer), "")
 	equal(t, "older", hear(1, older), "older announce")
 	equal(t, "another route", hear(2, newer), "duplicate")
-	n.MarkUnresponsive(dest)
+	n.markUnresponsive(dest)
 	equal(t, "another route to an unresponsive path", hear(2, newer), "")
 	n.Tick(m.now.Add(7 * time.Hour))
 	equal(t, "paths after a roaming lifetime", len(n.Paths()), 0)

@@ -41,14 +41,14 @@ func (s *Stack) Request(now time.Time, id LinkID, path string, data []byte, o Op
 	s.now = now
 	l := s.activeLink(id)
 	if l == nil {
-		return 0, ErrNoLink
+		return 0, errNoLink
 	}
 	packed := wire.PackRequest(PathHash(path), data)
 	switch {
 	case len(packed) > resource.MaxSize:
-		return 0, ErrTooLarge
+		return 0, errTooLarge
 	case len(l.requests) >= maxRequests || len(packed) > wire.MDU && !l.roomForUpload(len(packed)):
-		return 0, ErrBusy
+		return 0, errBusy
 	}
 	s.lastRequest++
 	r := &request{link: l, handle: s.lastRequest, tag: o.Tag, reply: o.Reply, wait: o.Timeout}

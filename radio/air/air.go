@@ -110,12 +110,6 @@ func (a *Air) PowerOn(number int) {
 	a.contend(s)
 }
 
-// Reboot is PowerOff and PowerOn.
-func (a *Air) Reboot(number int) {
-	a.PowerOff(number)
-	a.PowerOn(number)
-}
-
 // Transmit gives a radio a packet to send. As in the firmware, one that is too
 // long or finds the queue full is lost without a word, and the part of it that
 // did fit spoils the next.

@@ -132,7 +132,8 @@ func TestARebootCutsTheFrameAndEmptiesTheQueue(t *testing.T) {
 	a.Transmit(epoch, 0, filled(20, 2))
 	now := a.Wake()
 	a.Advance(now)
-	a.Reboot(0)
+	a.PowerOff(0)
+	a.PowerOn(0)
 	a.Transmit(now, 0, filled(20, 3))
 	if events := settle(a); len(events[Sent]) != 1 || len(events[Received]) != 1 || events[Received][0].Data[0] != 3 {
 		t.Errorf("%+v", events)

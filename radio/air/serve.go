@@ -12,17 +12,6 @@ import (
 
 const maxRadios = 64
 
-// Serve runs virtual RNodes until ctx ends, as [Start] describes.
-func Serve(ctx context.Context, dir string, radios int, loss float64, onFrame func(Event)) error {
-	s, err := Start(dir, radios, loss, onFrame)
-	if err != nil {
-		return err
-	}
-	<-ctx.Done()
-	s.Close()
-	return nil
-}
-
 // Server is virtual RNodes on one channel in real time. Its methods are safe from any goroutine.
 type Server struct {
 	dir     string

@@ -97,6 +97,7 @@ func (e *Engine) addInterface(i *iface) {
 
 func (e *Engine) removeInterface(i *iface) {
 	e.interfaces = slices.DeleteFunc(e.interfaces, func(other *iface) bool { return other == i })
+	e.traffic.unsent += port.Dropped(i.port)
 	delete(e.byPort, i.port)
 	delete(e.byID, i.id)
 }

@@ -10,6 +10,7 @@ import (
 
 	"roost/app/api"
 	"roost/app/internal/settings"
+	"roost/radio/port"
 )
 
 // earliestDate is before this program was written, so a clock behind it is wrong.
@@ -61,6 +62,13 @@ func (i *iface) describe(now time.Time) api.Interface {
 
 func (e *Engine) counters() map[string]uint64 {
 	totals := map[string]uint64{"received": e.traffic.in, "sent": e.traffic.out, "dropped: no airtime": e.traffic.shed, "relayed": 0}
+	unsent := e.traffic.unsent
+	for _, i := range e.interfaces {
+		unsent += port.Dropped(i.port)
+	}
+	if unsent > 0 {
+		totals["dropped: interface busy or down"] = unsent
+	}
 	net := e.net.Counters()
 	for _, n := range net.Relayed {
 		totals["relayed"] += n

@@ -35,6 +35,7 @@ type traffic struct {
 	total   uint64
 	in, out uint64
 	shed    uint64 // never sent, for want of airtime
+	unsent  uint64 // dropped by ports that have since gone
 }
 
 // kindOf tells roost's own PLAIN packets from others.
