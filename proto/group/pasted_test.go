@@ -17,7 +17,7 @@ func TestVouchersAsPasted(t *testing.T) {
 		"│ " + v + " │",
 		"`" + v + "`", "“" + v + "”.", "(" + v + ")", "**" + v + "**", "<" + v + ">",
 		v[:10] + "\u200b\u00ad\u00a0" + v[10:],
-		v[:43],
+		v[:43], "voucher:" + v + ".", "my voucher is " + v[:30] + "\r\n> " + v[30:] + " thanks!", v + "\n" + v,
 		"8so_D-D9qkFMnlXrzZVJXeAXJx8cBqVsihu_hWyubW8",
 	} {
 		if got, err := ParseVoucher(pasted); err != nil || got.String() != v {
@@ -33,8 +33,8 @@ func TestVouchersAsMistyped(t *testing.T) {
 		v[1:]:                      "it has 43 characters",
 		v[:5] + v[4:]:              "it has 45 characters",
 		v[:22]:                     "it has 22 characters",
-		v + "\n" + v:               "it has 88 characters",
-		"voucher: " + v:            `it holds ':'`,
+		v + " or A" + v[1:]:        "it holds more than one",
+		"voucher: " + v[1:]:        `it holds ':'`,
 		v[:7] + "О" + v[8:]:        `it holds 'О'`, // Cyrillic
 		"\x1b[2J" + v:              `it holds '\x1b'`,
 		v[:42] + "9=":              "its last character is wrong",

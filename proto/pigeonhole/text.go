@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -34,9 +36,33 @@ func undecorated(text string) string {
 	}, text)
 }
 
+var base64Words = regexp.MustCompile(`[\w+/-]+=*|=+`)
+
+// amongWords finds the padded codes of a length in a text. One may be wrapped, but must begin a word.
+func amongWords(text string, length int) (codes []string) {
+	words := base64Words.FindAllString(text, -1)
+	for i, word := range words {
+		for code := ""; strings.HasSuffix(word, "=") && i >= 0 && len(code) < length; i-- {
+			if code = words[i] + code; len(code) == length && !slices.Contains(codes, code) {
+				codes = append(codes, code)
+			}
+		}
+		if len(codes) > 1 {
+			break
+		}
+	}
+	return codes
+}
+
 // DecodeText reads size bytes of base64 as people paste it: wrapped, spaced,
-// quoted, unpadded or in the URL alphabet.
+// quoted, among words, unpadded or in the URL alphabet.
 func DecodeText(text string, size int) ([]byte, error) {
+	switch codes := amongWords(text, base64.StdEncoding.EncodedLen(size)); len(codes) {
+	case 1:
+		text = codes[0]
+	case 2:
+		return nil, errors.New("it holds more than one")
+	}
 	padded := undecorated(text)
 	bare := strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(padded)
 	for _, r := range bare {
