@@ -29,6 +29,29 @@ func TestMembersChatAcrossTwoRadioHops(t *testing.T) {
 	}
 }
 
+func TestAReaderNoticesARestartBehindARelay(t *testing.T) {
+	for name, c := range map[string]struct {
+		relay, reader keys
+		within        time.Duration
+	}{
+		"tcp":   {keys{"listen": "relay:4242"}, keys{"connect": "relay:4242"}, 20 * time.Second},
+		"radio": {quietRadio(7, 1), quietRadio(7, 1), 90 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1, 0)
+			hub, relay := w.node("hub", hubReplica), w.node("relay", c.relay.with(toHub).with(keys{"transport": "true"}))
+			reader := w.node("reader", c.reader)
+			w.check(w.found("ridge", hub, reader))
+			for _, n := range []*node{hub, relay} {
+				w.run(127 * time.Minute)
+				w.restart(n)
+				w.check(hub.say("ridge", "after "+n.name))
+				w.hears(c.within, "after "+n.name, reader)
+			}
+		})
+	}
+}
+
 // announces makes an announce for each of many destinations.
 func announces(now time.Time, count int) (frames [][]byte) {
 	random := rand.NewChaCha8([32]byte{})

@@ -19,6 +19,7 @@ type Path struct {
 	NextHop   Address // a relay's transport id, or Address itself
 	Interface InterfaceID
 	Heard     time.Time
+	Emitted   int64 // in Unix seconds, by the destination's clock
 }
 
 type path struct {
@@ -26,7 +27,6 @@ type path struct {
 	on           *iface
 	announce     []byte // its data, for relaying and for path requests
 	ratchet      bool
-	emitted      int64
 	expires      time.Time
 	unresponsive bool
 	tier         int
@@ -165,13 +165,13 @@ func (s *Stack) receiveAnnounce(on *iface, p *wire.Packet) fate {
 		return dropped("blocked")
 	}
 	old, wanted := s.paths.get(s.now, p.Address), s.openSearch(p.Address)
-	repeat := old != nil && a.Emitted == old.emitted
+	repeat := old != nil && a.Emitted == old.Emitted
 	if repeat && bytes.Equal(p.Data, old.announce) {
 		s.cancelPathAnswer(on, p.Address)
 	}
 	// The cheap refusals come before the signature.
 	switch {
-	case old != nil && a.Emitted < old.emitted:
+	case old != nil && a.Emitted < old.Emitted:
 		return dropped("older announce")
 	case repeat && (p.Routed && p.Via == s.transportID || !old.unresponsive && (wanted == nil || !wanted.own)):
 		return duplicate
@@ -195,9 +195,9 @@ func (s *Stack) learn(on *iface, p *wire.Packet, a *wire.Announcement, old *path
 	learned := &path{
 		Path: Path{
 			Address: p.Address, Name: a.Name, Identity: a.Key.Hash(), AppData: data[len(data)-len(a.AppData):],
-			Hops: p.Hops, NextHop: p.Address, Interface: on.id, Heard: s.now,
+			Hops: p.Hops, NextHop: p.Address, Interface: on.id, Heard: s.now, Emitted: a.Emitted,
 		},
-		on: on, announce: data, ratchet: p.Ratchet, emitted: a.Emitted,
+		on: on, announce: data, ratchet: p.Ratchet,
 	}
 	if p.Routed {
 		learned.NextHop = p.Via

@@ -59,7 +59,7 @@ func (c *Client) askAgain(now time.Time) {
 		for _, s := range f.window {
 			switch {
 			case s.got != nil || s.askAt.IsZero() || len(again.Prefixes) == wire.MaxAgain:
-			case !c.alarm.Due(later(s.askAt, c.agains.Ready(hearsayBurst))):
+			case !c.alarm.Due(later(s.askAt, c.repeats.Ready(hearsayBurst))):
 			case s.asked == maxAgains:
 				s.missed = missed{}
 				c.listenSoon(now)
@@ -72,7 +72,7 @@ func (c *Client) askAgain(now time.Time) {
 		}
 	}
 	if len(again.Prefixes) > 0 {
-		c.agains.Take(now, hearsayRefill/2)
+		c.repeats.Take(now, hearsayRefill/2)
 		c.Net.SendPlain(now, c.sharedOn, wire.SharedName, again.Bytes(), reticulum.Options{Class: reticulum.ClassUpkeep, Timeout: c.round()})
 	}
 }

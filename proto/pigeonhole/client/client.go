@@ -67,7 +67,7 @@ type Client struct {
 	tags      uint64
 
 	sharedOn reticulum.InterfaceID // where the replica in use last broadcast
-	agains   pace.Bucket           // limits what broadcasts make us ask for
+	repeats  pace.Bucket           // limits what broadcasts make us ask for
 }
 
 // New loads the replicas that the store remembers.
@@ -102,7 +102,7 @@ func (c *Client) Handle(now time.Time, event reticulum.Event) {
 	switch e := event.(type) {
 	case reticulum.Announced:
 		if e.Name == pigeonhole.ReplicaName {
-			c.announced(e.Path)
+			c.announced(now, e.Path)
 		}
 	case reticulum.PlainReceived:
 		switch e.Name {

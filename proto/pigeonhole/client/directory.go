@@ -17,6 +17,8 @@ const (
 	maxPathRequests = 2
 	// dudMemory is how long replicas that never answered count against all such.
 	dudMemory = time.Hour
+	// announceDrift is how far from its schedule a routine announce may be.
+	announceDrift = 10 * time.Second
 )
 
 // Known is what is remembered of a replica. Its address is a hash of its
@@ -41,6 +43,7 @@ type candidate struct {
 	failures int // links in a row that came to nothing
 	retryAt  time.Time
 	sharedAt time.Time // its last broadcast
+	emitted  int64     // its last announce, by its own clock
 }
 
 // directory is the replicas we know and the search for one.
@@ -104,10 +107,16 @@ func (c *Client) learn(address reticulum.Address) *candidate {
 	return k
 }
 
-func (c *Client) announced(path reticulum.Path) {
+func (c *Client) announced(now time.Time, path reticulum.Path) {
 	k := c.learn(path.Address)
 	c.update(k, func(k *Known) { k.Flags = pigeonhole.FlagsOf(path.AppData) })
-	k.retryAt = time.Time{}
+	// Replicas also announce when they start and, on roost, when a relay connects.
+	gap := time.Duration(path.Emitted-k.emitted) * time.Second
+	rounds := gap.Round(wire.AnnounceInterval)
+	if k == c.current && gap != 0 && (rounds == 0 || (gap-rounds).Abs() > announceDrift) {
+		c.doubt(now)
+	}
+	k.retryAt, k.emitted = time.Time{}, path.Emitted
 	c.alarm.Soon()
 }
 

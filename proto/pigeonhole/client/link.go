@@ -12,8 +12,8 @@ import (
 	"roost/proto/reticulum"
 )
 
-// probeTimeout is how long auto mode waits, where airtime is free, to learn
-// that a replica which has never answered does not serve Link requests.
+// probeTimeout is how long we wait, where airtime is free, to learn that a replica
+// which has never answered does not serve Link requests, or that a link is dead.
 const probeTimeout = 10 * time.Second
 
 // link is the way to the replica in use, and all that is lost with it.
@@ -24,6 +24,8 @@ type link struct {
 	silences int  // unanswered queries in a row
 	answered bool // at least once
 	channel  bool // auto mode's current choice
+	doubted  bool // the replica or a relay may have restarted since it last answered
+	doubts   pace.Bucket
 	subscriptions
 	listener
 }
@@ -62,10 +64,26 @@ func (c *Client) connect(now time.Time) {
 	}
 }
 
+// doubt tries the link with a read. A replica or relay that has restarted drops
+// its packets without a word, and keepalives take many minutes to show that.
+func (c *Client) doubt(now time.Time) {
+	l, radio := c.link, c.medium().Radio()
+	if !c.Ready() || l.session == nil || l.listening || c.Policy == Reference || radio && !l.doubts.Allow(now, 30*time.Minute, time.Hour) {
+		return
+	}
+	if l.doubted = true; len(c.followers) > 0 {
+		if c.followers[0].readAt = now; radio {
+			c.followers[0].readAt = now.Add(time.Duration(c.Rand.Int64N(int64(10 * time.Second))))
+		}
+	}
+}
+
 // patience is how many queries in a row may go unanswered before we suspect
 // that the replica has forgotten the link.
 func (c *Client) patience() int {
 	switch {
+	case c.link.doubted:
+		return 1 + one(c.medium().Radio())
 	case !c.medium().Radio():
 		return 3
 	case c.pinned() == nil && slices.ContainsFunc(c.known, func(k *candidate) bool { return k != c.current && k.failures == 0 && c.hasPath(k) }):
@@ -202,7 +220,8 @@ func (c *Client) ask(now time.Time, q wire.Query, o reticulum.Options, done sess
 		o.Tag = c.tags
 	}
 	channel, k := c.useChannel(q.Op), c.current
-	if k.Mode == Auto && !channel && c.Mode == Auto && k.Flags.Has(pigeonhole.ChannelMode) && !c.medium().Radio() {
+	untried := k.Mode == Auto && !channel && c.Mode == Auto && k.Flags.Has(pigeonhole.ChannelMode)
+	if (untried || l.doubted) && !c.medium().Radio() {
 		o.Timeout = probeTimeout
 	}
 	if c.Policy == Reference {
@@ -235,7 +254,7 @@ func (p *call) cancel() {
 }
 
 func (c *Client) heardFrom(l *link, k *candidate, op wire.Op, channel bool) {
-	l.answered, l.silences, k.failures, c.searches = true, 0, 0, 0
+	l.answered, l.doubted, l.silences, k.failures, c.searches = true, false, 0, 0, 0
 	switch {
 	case !channel:
 		c.update(k, func(k *Known) { k.Mode = Request })

@@ -69,9 +69,8 @@ type Config struct {
 }
 
 const (
-	announceInterval = 10 * time.Minute
-	announceBytes    = 168
-	announceShare    = 0.025
+	announceBytes = 168
+	announceShare = 0.025
 	// Searches may bring on a burst of announces on a radio, and then one for each refill.
 	searchRefill = 10 * time.Minute
 	searchBurst  = 50 * time.Minute
@@ -228,9 +227,10 @@ func (r *Replica) announce(now time.Time, o *outlet) {
 		class, o.asked = reticulum.ClassAnswer, false
 	}
 	r.Net.AnnounceAs(now, r.address, o.id, class)
-	interval := announceInterval
+	interval := wire.AnnounceInterval
 	if !r.StockAnnounces {
-		interval = max(interval, r.media[o.id].Spacing(announceBytes, announceShare, 0.1))
+		// Whole rounds, since clients take any other announce for a sign of a restart.
+		interval = max(interval, r.media[o.id].Spacing(announceBytes, announceShare, 0.1).Round(interval))
 	}
 	o.announcedAt, o.announceAt = now, now.Add(interval)
 	r.alarm.Due(o.announceAt)

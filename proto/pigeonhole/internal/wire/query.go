@@ -46,6 +46,9 @@ const (
 	MaxSyncPage      = 128
 )
 
+// AnnounceInterval is how often replicas announce by default.
+const AnnounceInterval = 10 * time.Minute
+
 // Query is an operation and the bytes that follow its first byte.
 type Query struct {
 	Op   Op
