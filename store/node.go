@@ -27,6 +27,19 @@ func (db *DB) setNumber(key string, n int64) {
 	db.exec("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, n)
 }
 
+// LastName is the name under which the node last ran, or empty.
+func (db *DB) LastName() (name string) {
+	db.one("SELECT value FROM meta WHERE key = 'name'", nil, &name)
+	return name
+}
+
+// SetLastName stores what LastName returns.
+func (db *DB) SetLastName(name string) {
+	if name != db.LastName() {
+		db.exec("INSERT OR REPLACE INTO meta VALUES ('name', ?)", name)
+	}
+}
+
 // NextAnnounceTime returns the Unix time, or a second more than last time if that is later.
 func (db *DB) NextAnnounceTime(unix int64) int64 {
 	next := max(unix, db.number("announced")+1)

@@ -21,14 +21,19 @@ import (
 const (
 	lockWait = 20 * time.Second // for a command, or a node that is starting or stopping, to finish
 	lockGap  = 20 * time.Millisecond
-	logName  = "roost.log"
-	logBytes = 1 << 20
+	// headStart lets a first `serve --name ada &` take the directory before the command on the next line does.
+	headStart = 250 * time.Millisecond
+	logName   = "roost.log"
+	logBytes  = 1 << 20
 )
 
 // Open connects a command to the node that runs in dir or, if there is none, to
 // one in this process that opens no port. That one keeps everybody else out, so
 // close the connection before waiting for anything.
 func Open(dir string, o app.Options) (api.Conn, error) {
+	if _, err := os.Stat(filepath.Join(dir, "roost.db")); err != nil {
+		time.Sleep(headStart)
+	}
 	o.Offline = true
 	remote, node, err := dialOrStart(dir, o)
 	if node == nil {

@@ -161,6 +161,25 @@ func TestASpentBudgetKeepsMessagesInOrderAndTellsTheirWait(t *testing.T) {
 	}
 }
 
+func TestAReplicaOutOfAirtimeSaysWhenItResumes(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	hub := w.node("hub", quietRadio(9, 1).with(keys{"replica": "true"}))
+	bo := w.node("bo", quietRadio(9, 1))
+	w.check(w.found("ridge", hub, bo))
+	for i := range 20 {
+		w.check(hub.say("ridge", fmt.Sprint(i)))
+	}
+	w.run(10 * time.Minute)
+	faults, from, had := call(w, hub, api.GetStatus, api.None{}).Faults, w.now, len(bo.texts("ridge"))
+	w.await(time.Hour, "the next message", func() bool { return len(bo.texts("ridge")) > had })
+	var minutes float64
+	_, said, _ := strings.Cut(fmt.Sprint(faults), "deliveries resume in ")
+	if _, err := fmt.Sscanf(said, "%f min", &minutes); err != nil || math.Abs(w.now.Sub(from).Minutes()/minutes-1) > 0.1 {
+		t.Errorf("the faults were %v, and it took %v", faults, w.now.Sub(from))
+	}
+	w.hears(2*time.Hour, "19", bo)
+}
+
 func TestAReplicaSharesItsAirtimeFairly(t *testing.T) {
 	w := newWorld(t, 1, 0)
 	w.node("hub", quietRadio(7, 1).with(hubReplica))

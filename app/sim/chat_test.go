@@ -61,6 +61,34 @@ func TestThreeMembersJoinAndChat(t *testing.T) {
 	})
 }
 
+func TestANewcomerSeesWhatIsWrittenAfterItsVoucherIsAdded(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	ada, bo, cy := w.group(toHub, "ada")[0], w.node("bo", toHub), w.node("cy", toHub)
+	w.check(errors.Join(ada.say("ridge", "private"), ada.invite("ridge", bo), ada.invite("ridge", cy), ada.say("ridge", "welcome")))
+	w.check(errors.Join(bo.say("ridge", "thanks"), cy.stop()))
+	w.node("hub", hubReplica)
+	w.hears(time.Minute, "thanks", ada)
+	w.check(cy.start())
+	w.hears(time.Minute, "welcome", bo, cy)
+	w.everyoneHears("from", ada, bo, cy)
+	w.await(time.Minute, "both have read it", func() bool { return len(ada.line("welcome").ReadBy) == 2 })
+	if got, want := cy.texts("ridge"), []string{"welcome", "from ada", "from bo", "from cy"}; !slices.Equal(got, want) || slices.Contains(bo.texts("ridge"), "private") {
+		t.Errorf("cy has %q and bo has %q", got, bo.texts("ridge"))
+	}
+}
+
+func TestAFounderIsKnownByTheNameItHasWhenSomeoneJoins(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	ada, bo := w.group(hubReplica.with(keys{"name": ""}), "ada")[0], w.node("bo", toHub)
+	w.check(errors.Join(ada.configure(keys{"name": "ada"}), ada.invite("ridge", bo)))
+	w.run(time.Minute)
+	w.check(errors.Join(ada.configure(keys{"name": "too late"}), ada.say("ridge", "hello")))
+	w.hears(time.Minute, "hello", bo)
+	if here, there := ada.line("hello").From, bo.line("hello").From; here != "ada" || there != "ada" {
+		t.Errorf("it is from %q here and %q there", here, there)
+	}
+}
+
 func TestStatesClaimOnlyWhatIsProven(t *testing.T) {
 	w := newWorld(t, 1, 0)
 	hub := w.node("hub", quietRadio(7, 10).with(keys{"replica": "true"}))

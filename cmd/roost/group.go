@@ -65,6 +65,7 @@ roost group join ridge --wait`, func(args []string) error {
 			return err
 		}
 		hint("Give this to a member, by a way you trust. They run: roost group add GROUP VOUCHER")
+		hint("The group will know you as %s.", join.Who)
 		return c.finishJoin(join, wait)
 	})
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait until you are a member")

@@ -16,6 +16,18 @@ import (
 	"roost/app/api"
 )
 
+func TestCommandsWithNoNodeUseTheNameOfItsLastRun(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.run("group", "create", "before")
+	n.serve("--name", "ada").stop()
+	n.run("group", "create", "after")
+	groups := list[api.Group](n, "group", "list")
+	if len(groups) != 2 || groups[0].People[0].Name != "ada" || groups[1].People[0].Name != "ada" {
+		t.Errorf("the groups are %+v", groups)
+	}
+}
+
 func TestSignalsStopTheNodeCleanly(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)

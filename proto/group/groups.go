@@ -148,6 +148,17 @@ func (all *Groups) Create(name, ownName string) *Group {
 	return g
 }
 
+// Rename changes our name in the groups where nobody has learned it yet.
+func (all *Groups) Rename(ownName string) {
+	for _, g := range all.List() {
+		sealed := slices.ContainsFunc(g.Inductions, func(in *induction) bool { return in.Stage >= sealing && in.Stage != ended })
+		if g.Joining == nil && len(g.Members) == 1 && !sealed && g.me().Name != ownName {
+			g.me().Name = ownName
+			g.changed()
+		}
+	}
+}
+
 // Leave deletes a group's keys and history. Nobody is told.
 func (g *Group) Leave() {
 	errands := append(g.Errands, g.withdrawal()...)

@@ -24,7 +24,7 @@ type stage uint8
 
 const (
 	fetching    stage = iota // the request, from box 0
-	flushing                 // what is queued goes out before the newcomer can read it
+	flushing                 // what is queued goes out first
 	sealing                  // from here our next box is promised to the Introduction
 	claiming                 // box 1 of the answer decides between two members who both answer
 	introducing              // the Introduction and the rest of the answer
@@ -35,7 +35,9 @@ const (
 type induction struct {
 	Voucher    Voucher
 	Stage      stage
-	Started    int64 // by the steady clock, in seconds
+	Started    int64    // by the steady clock, in seconds
+	After      int64    // our lines after this one are written for the newcomer too
+	From       *SentBox // where the first of them went, without its data
 	Request    *voucher.Request
 	Salt       []byte
 	Answer     []byte // kept, because sealing twice gives different bytes
@@ -76,7 +78,8 @@ func (g *Group) Add(now time.Time, v Voucher) error {
 		i := slices.IndexFunc(g.Inductions, func(in *induction) bool { return in.Stage == ended })
 		g.Inductions = slices.Delete(g.Inductions, i, i+1)
 	}
-	g.Inductions = append(g.Inductions, &induction{Voucher: v, Started: now.Unix()})
+	after := g.all.Store.AddLine(g.ID, Line{State: Notice, Text: fmt.Sprintf("adding voucher %.8s…; its maker will see what you write from here on", v)})
+	g.Inductions = append(g.Inductions, &induction{Voucher: v, Started: now.Unix(), After: after})
 	g.changed()
 	return nil
 }
@@ -108,6 +111,15 @@ func (g *Group) endInduction(in *induction, failure string) {
 		g.notice("voucher %.8s… was not answered: %s", in.Voucher, failure)
 	}
 	g.changed()
+}
+
+// noteSent lets those who are being added begin at the first message that was written for them.
+func (g *Group) noteSent(box SentBox) {
+	for _, in := range g.Inductions {
+		if in.Stage < sealing && in.From == nil && len(box.Lines) > 0 && box.Lines[0] > in.After {
+			in.From = &SentBox{Position: box.Position, At: box.At, Epoch: box.Epoch}
+		}
+	}
 }
 
 // answering returns the induction whose turn it is at our stream, if any.
@@ -179,7 +191,14 @@ func (g *Group) seal(in *induction) {
 	}
 	in.Stage, in.working = sealing, true
 	request, exchange := in.Request, g.all.Exchange
-	who, seed, salt := g.replyWho().Bytes(request.Long), g.all.random(32), g.all.random(32)
+	reply := g.replyWho()
+	// A box of an earlier epoch may be gone before the newcomer asks for it.
+	if in.From != nil && in.From.Epoch == g.all.epoch() {
+		reply.Places[reply.Introducer].Cap = in.From.At
+	} else {
+		in.From = nil
+	}
+	who, seed, salt := reply.Bytes(request.Long), g.all.random(32), g.all.random(32)
 	var answer []byte
 	var err error
 	g.all.Offload(func() { answer, err = request.Seal(exchange, seed, who, salt) }, func(time.Time) {

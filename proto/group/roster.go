@@ -159,7 +159,7 @@ func (g *Group) introduced(author *member, box pigeonhole.ReadCap, p wire.Person
 		} else {
 			g.notice("%s added %s", author.label(), p.Name)
 		}
-	case m.Next.Counter() == m.Start && p.Cap != m.Next && !slices.Contains(m.Rivals, p.Cap) && len(m.Rivals) < maxRivals && !m.Removed:
+	case m.Next.Counter() == m.Start && p.Cap.Counter() == m.Start && p.Cap != m.Next && !slices.Contains(m.Rivals, p.Cap) && len(m.Rivals) < maxRivals && !m.Removed:
 		// Two members answered one voucher, and only one of the streams will ever be written.
 		m.stop()
 		m.Rivals = append(m.Rivals, p.Cap)

@@ -193,7 +193,13 @@ func (g *Group) wrote(message []byte) *wire.Message {
 	if msg.Person != nil {
 		g.introduced(me, g.Own.Read(), *msg.Person)
 		for _, in := range g.Inductions {
-			in.Introduced = in.Introduced || in.Stage == introducing && in.Request.Cap.Key() == msg.Person.Cap.Key()
+			if in.Stage != introducing || in.Request.Cap.Key() != msg.Person.Cap.Key() {
+				continue
+			}
+			in.Introduced = true
+			if m := g.byKey(msg.Person.Cap.Key()); m != nil && in.From != nil {
+				m.Since = in.From.Position
+			}
 		}
 	}
 	if msg.IntroducedAt != nil {
@@ -213,7 +219,9 @@ func (g *Group) wrote(message []byte) *wire.Message {
 // advance records our next box as written.
 func (g *Group) advance(now time.Time, data []byte, lines []int64) {
 	g.LastEpoch = g.all.epoch()
-	g.all.Store.SaveSentBox(g.ID, SentBox{g.position(), g.Own.Read(), data, lines, g.LastEpoch, g.LastEpoch, now})
+	box := SentBox{g.position(), g.Own.Read(), data, lines, g.LastEpoch, g.LastEpoch, now}
+	g.all.Store.SaveSentBox(g.ID, box)
+	g.noteSent(box)
 	g.Own = g.Own.Advance(1)
 	g.applyAcks(now)
 	g.changed()

@@ -47,10 +47,13 @@ func (e *Engine) configure(now time.Time, changes api.Changes) (api.None, error)
 			return api.None{}, err
 		}
 	}
+	renamed := next.Name != e.settings.Name && (!e.Offline || saved.Name != e.Saved.Name)
 	reload := !reflect.DeepEqual(protocolSettings(e.settings), protocolSettings(next))
 	e.Saved, e.Overrides, e.settings = saved, overrides, next
 	e.openPorts(now)
-	e.spore.renamed(e.name())
+	if e.spore.renamed(e.name()); renamed {
+		e.adoptName()
+	}
 	if reload {
 		return api.None{}, e.reload(now)
 	}

@@ -7,6 +7,7 @@
 package engine
 
 import (
+	"cmp"
 	"io"
 	"log/slog"
 	"time"
@@ -91,8 +92,15 @@ func New(now time.Time, o Options) (*Engine, error) {
 	if e.settings, err = o.Saved.With(o.Overrides); err != nil {
 		return nil, err
 	}
+	if o.Offline {
+		// A command that finds no node speaks for the one that last ran, perhaps with --name.
+		e.settings.Name = cmp.Or(e.settings.Name, o.DB.LastName())
+	}
 	if err := e.load(now); err != nil {
 		return nil, err
+	}
+	if !o.Offline {
+		e.adoptName()
 	}
 	e.openPorts(now)
 	return e, e.DB.Commit()

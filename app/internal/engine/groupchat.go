@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// largeSend is how many boxes a message may take on a radio before we ask.
-	largeSend = 6
+	// We ask before sending a message that takes more packets and more airtime than this.
+	largeSend    = 6
+	largeAirtime = 10 * time.Second
 	// noticeableWait is the least wait for airtime that is called one.
 	noticeableWait = 10 * time.Second
 	// maxForecast is how many boxes ahead waits are simulated. Later ones are worked out from the duty cycle.
@@ -246,7 +247,7 @@ func (t groupTalk) send(now time.Time, o api.Outgoing) (int64, error) {
 	if err := t.canEverWrite(now, pigeonhole.MeshSize); err != nil {
 		return 0, refuse("not sent: %v", err)
 	}
-	if q := t.estimate(now, o); !o.Confirmed && q.AirtimeS > 0 && group.Boxes(q.Bytes, o.File != nil) > largeSend {
+	if q := t.estimate(now, o); !o.Confirmed && q.AirtimeS > largeAirtime.Seconds() && group.Boxes(q.Bytes, o.File != nil) > largeSend {
 		return 0, confirm("this takes %s of airtime, and as much again from the replica; it would be out in about %s, and later messages wait behind it",
 			about(time.Duration(q.AirtimeS*float64(time.Second))), about(time.Duration(q.WaitS*float64(time.Second))))
 	}

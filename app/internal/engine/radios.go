@@ -236,6 +236,19 @@ func (i *iface) describeRadio(now time.Time) api.Radio {
 	return out
 }
 
+// replicaWait is how long until our replica next transmits, if it has anything queued on this interface.
+func (i *iface) replicaWait(now time.Time) time.Duration {
+	if i.radio == nil || !i.online {
+		return 0
+	}
+	for _, w := range i.radio.queue.Waiting(now) {
+		if w.Cause == causeReplica && !w.Doomed {
+			return w.Departs.Sub(now)
+		}
+	}
+	return 0
+}
+
 func (e *Engine) cancelPacket(_ time.Time, id api.QueuedID) (api.None, error) {
 	if r := e.radios[id.Radio]; r == nil || !r.queue.Cancel(id.ID) {
 		return api.None{}, refuse("that packet is no longer in the queue")

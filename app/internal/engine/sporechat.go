@@ -278,9 +278,10 @@ func (s *sporeSide) checkSend(now time.Time, o api.Outgoing) error {
 	if s.settings.Spore.Onion && !d.Mix {
 		warnings = append(warnings, "this cannot go through a mix, so it shows who sends it")
 	}
-	if c.frames > largeSend && o.File != nil {
+	large := c.frames > largeSend && c.airtime > largeAirtime
+	if large && o.File != nil {
 		warnings = append(warnings, fmt.Sprintf("each fetch of this file takes %s of your airtime, over %s or more", about(c.airtime), about(c.wait)))
-	} else if c.frames > largeSend {
+	} else if large {
 		warnings = append(warnings, fmt.Sprintf("this takes %s of airtime, and would be out in about %s", about(c.airtime), about(c.wait)))
 	}
 	if len(warnings) > 0 && !o.Confirmed {

@@ -93,7 +93,7 @@ func (s *sporeSide) findPeer(typed string) (spore.Address, error) {
 	matches := s.peersNamed(typed)
 	switch typed = strings.TrimSpace(typed); {
 	case len(matches) == 0:
-		return spore.Address{}, refuse("no SPORE peer is called %.40q; see the list of peers, or give an invite or an address of 16 hex digits", typed)
+		return spore.Address{}, refuse("no SPORE peer called %.40q has been heard; wait until `peers` lists them, or give an invite or an address of 16 hex digits", typed)
 	case len(matches) > 1:
 		return spore.Address{}, refuse("%d peers answer to %.40q; use one of their whole names, such as @%s or @%s",
 			len(matches), typed, s.nameOf(matches[0]), s.nameOf(matches[1]))

@@ -21,6 +21,14 @@ func (e *Engine) name() string {
 	return e.nameOr(e.settings.Name)
 }
 
+// adoptName spreads a name that may have changed.
+func (e *Engine) adoptName() {
+	if name := e.settings.Name; name != "" {
+		e.DB.SetLastName(name)
+		e.groups.Rename(name)
+	}
+}
+
 // nameOr makes up a name if none is set. It is not from the identity's hash, which would tie it to our replica.
 func (p *protocols) nameOr(name string) string {
 	if name != "" {
@@ -101,6 +109,9 @@ func (e *Engine) faults(now time.Time) []api.Fault {
 		}
 		if r := i.radio; r != nil && r.neverFits != nil && now.Sub(r.refusedAt) < time.Hour {
 			add("airtime", true, "%s: %v", i.name, r.neverFits)
+		}
+		if wait := i.replicaWait(now); wait > time.Minute {
+			add("replica-airtime", false, "%s: the replica has spent its share of the hour; deliveries resume in %s", i.name, about(wait))
 		}
 	}
 	needed := len(e.groups.List())+len(e.streams.List) > 0

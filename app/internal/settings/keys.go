@@ -168,7 +168,7 @@ func unknown(key string) error {
 			return &Error{key, "is not a setting; did you mean " + f.key + "?"}
 		}
 	}
-	return &Error{key, "is not a setting; `roost config list` shows them all"}
+	return &Error{key, "is not a setting; correct or remove it, and `roost config list` will show them all"}
 }
 
 // List returns every key with its value, or its default where it has choices.
