@@ -153,22 +153,36 @@ func TestAFloodOnARadioLeavesAirtimeForChat(t *testing.T) {
 
 // Too few Links to be a crowd, each asking for short answers, which are the first to go.
 func TestAFewGreedyLinksDoNotStarveARadiosChat(t *testing.T) {
-	w := newWorld(t, 1, 0)
-	hub, ada := w.node("hub", quietRadio(9, 1).with(keys{"replica": "true"})), w.node("ada", quietRadio(9, 1))
-	w.check(w.found("ridge", hub, ada))
-	w.run(2 * time.Hour)
-	f := w.flooder(hub, true)
-	for range 12 {
-		f.open(func(l handLink) {
-			w.every(37*time.Second, func() { l.request("read", append([]byte{0}, l.noise(32)...)) })
+	for _, c := range []struct {
+		links      int
+		gap, limit time.Duration
+	}{
+		{1, 37 * time.Second, 5 * time.Minute},
+		{12, 37 * time.Second, 30 * time.Second},
+		{12, 5 * time.Minute, 30 * time.Second},
+		// These ask for little more than the budget, as an honest group can, and get their fair turn.
+		{4, 5 * time.Minute, 15 * time.Minute},
+		{7, 4 * time.Minute, 50 * time.Minute},
+	} {
+		t.Run(fmt.Sprint(c.links, " every ", c.gap), func(t *testing.T) {
+			w := newWorld(t, 1, 0)
+			hub, ada := w.node("hub", quietRadio(9, 1).with(keys{"replica": "true"})), w.node("ada", quietRadio(9, 1))
+			w.check(w.found("ridge", hub, ada))
+			w.run(2 * time.Hour)
+			f := w.flooder(hub, true)
+			for range c.links {
+				f.open(func(l handLink) {
+					w.every(c.gap, func() { l.request("read", append([]byte{0}, l.noise(32)...)) })
+				})
+				w.run(10 * time.Second)
+			}
+			for i := range 3 {
+				w.run(time.Hour)
+				began := w.now
+				w.converse(c.limit, fmt.Sprint("round ", i), hub, ada)
+				t.Logf("a message each way took %v", w.now.Sub(began).Round(time.Second))
+			}
 		})
-		w.run(10 * time.Second)
-	}
-	for i := range 3 {
-		w.run(time.Hour)
-		began := w.now
-		w.converse(75*time.Minute, fmt.Sprint("round ", i), hub, ada)
-		t.Logf("a message each way took %v", w.now.Sub(began).Round(time.Second))
 	}
 }
 

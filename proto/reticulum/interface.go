@@ -86,8 +86,10 @@ type iface struct {
 	// Allowances for what strangers can make us send. A probe is a relayed link
 	// request or path request.
 	linkProofs, pathAnswers, announces, probes table.Bucket
+	acks                                       table.Bucket // for answers that go ahead of the rest
 	unpacking                                  table.Bucket
 	crowd                                      crowd
+	demand                                     demand
 
 	announceQueue []queuedAnnounce
 	announceTimer table.Timer
@@ -109,6 +111,7 @@ func (s *Stack) AddInterface(now time.Time, id InterfaceID, config Interface) {
 	on.pathAnswers = on.allowance(pathAnswerBurst, pathAnswerShare)
 	on.announces = on.allowance(announceBurst, announceShare)
 	on.probes = on.allowance(probeBurst, probeShare)
+	on.acks = on.allowance(firstAnswerBurst, firstAnswerShare)
 	on.unpacking = table.Bucket{Burst: unpackBurst * unpackCost, PerHour: time.Hour}
 	on.announceTimer.Fire = func(time.Time) { s.relayAnnounces(on) }
 	s.interfaces, s.byID[id] = append(s.interfaces, on), on

@@ -57,6 +57,14 @@ const (
 	arrivalCost = 5 * time.Minute
 )
 
+// A radio is overloaded once answers ask for overload times its permitted airtime. A link is then
+// greedy if it asks for more than greedyShare of the mean. Short answers go first, so they weigh more.
+const (
+	overload          = 3.5
+	greedyShare       = 0.5
+	shortAnswerWeight = 3
+)
+
 // An interface's guests may have this many Resources unpacked at once, then one per unpackCost.
 // A few bytes of bzip2 take milliseconds and megabytes.
 const (
@@ -70,6 +78,9 @@ const (
 	repeatBurst = 12
 	repeatCost  = 5 * time.Minute
 )
+
+// All links' short answers go ahead only within these shares of the permitted airtime, or the rest would never go.
+const firstAnswerBurst, firstAnswerShare = 0.3, 0.4
 
 // This many of a link's short answers go ahead of the rest, then one per ackCost.
 const (

@@ -71,6 +71,7 @@ type link struct {
 	sent    table.Seen // to know our own packets when a relay repeats them
 	repeats table.Bucket
 	acks    table.Bucket
+	demand  demand
 
 	liveness
 	requests []*request
@@ -209,11 +210,8 @@ func (l *link) followUp(tag uint64) Send {
 func (l *link) send(p *linkPacket, out Send, slot *Ticket, done outcome) {
 	s := l.stack
 	l.sent.Add(p.hash)
-	if out.Class == ClassAnswer && l.on.radio() && l.on.crowd.holds(s.now, l.rush) {
-		out.Class = ClassCrowd
-	}
-	if out.Class == ClassAnswer && l.on.radio() && l.state == linkActive && p.Size() <= wire.ProofSize && l.acks.Take(s.now, ackCost) {
-		out.Class = ClassAck
+	if out.Class == ClassAnswer && l.on.radio() {
+		out.Class = l.answerClass(p.Size())
 	}
 	t := s.send(l.on, &p.Packet, out)
 	if t == 0 {

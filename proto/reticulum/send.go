@@ -29,7 +29,7 @@ const (
 	// ClassAck is what the stack makes of a link's first few short answers. They
 	// go before the rest, since a peer who lacks them repeats itself or reconnects.
 	ClassAck
-	// ClassCrowd is what the stack makes of answers to links that came in a flood.
+	// ClassCrowd is what the stack makes of answers to links that came in a flood, or are greedy.
 	ClassCrowd
 )
 
