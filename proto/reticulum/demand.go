@@ -25,7 +25,8 @@ func (d *demand) hourly(now time.Time) float64 {
 // answerClass places an answer of size bytes in a radio's queue, and counts it.
 func (l *link) answerClass(size int) Class {
 	now, short := l.stack.now, size <= wire.ProofSize
-	cost := l.on.airtime(size)
+	airtime := l.on.airtime(size)
+	cost := airtime
 	if short {
 		cost *= shortAnswerWeight
 	}
@@ -34,7 +35,7 @@ func (l *link) answerClass(size int) Class {
 	switch {
 	case l.on.crowd.holds(now, l.rush), l.greedy(now):
 		return ClassCrowd
-	case short && l.state == linkActive && l.acks.Take(now, ackCost) && l.on.acks.Take(now, l.on.airtime(size)):
+	case short && l.state == linkActive && l.acks.Take(now, ackCost) && l.on.acks.Take(now, airtime):
 		return ClassAck
 	}
 	return ClassAnswer

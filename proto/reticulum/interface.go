@@ -111,7 +111,7 @@ func (s *Stack) AddInterface(now time.Time, id InterfaceID, config Interface) {
 	on.pathAnswers = on.allowance(pathAnswerBurst, pathAnswerShare)
 	on.announces = on.allowance(announceBurst, announceShare)
 	on.probes = on.allowance(probeBurst, probeShare)
-	on.acks = on.allowance(firstAnswerBurst, firstAnswerShare)
+	on.acks = on.allowance(allAcksBurst, allAcksShare)
 	on.unpacking = table.Bucket{Burst: unpackBurst * unpackCost, PerHour: time.Hour}
 	on.announceTimer.Fire = func(time.Time) { s.relayAnnounces(on) }
 	s.interfaces, s.byID[id] = append(s.interfaces, on), on

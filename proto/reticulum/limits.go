@@ -79,11 +79,11 @@ const (
 	repeatCost  = 5 * time.Minute
 )
 
-// All links' short answers go ahead only within these shares of the permitted airtime, or the rest would never go.
-const firstAnswerBurst, firstAnswerShare = 0.3, 0.4
-
 // This many of a link's short answers go ahead of the rest, then one per ackCost.
+// Those of all links do so only within shares of the permitted airtime, or the rest would never go.
 const (
 	ackBurst = 6
 	ackCost  = 5 * time.Minute
+
+	allAcksBurst, allAcksShare = 0.3, 0.4
 )
