@@ -16,7 +16,7 @@ linters:
     depguard:
       rules:
         proto:
-          files: ["**/proto/**", "!$test", "!**/proto/internal/vectors/*"]
+          files: ["**/proto/**", "!$test"]
           deny:
             - {pkg: roost/app, desc: proto imports no other part of roost}
             - {pkg: roost/ui, desc: proto imports no other part of roost}

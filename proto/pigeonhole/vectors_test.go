@@ -8,7 +8,7 @@ import (
 
 	"github.com/katzenpost/hpqc/bacap"
 
-	"roost/proto/internal/vectors"
+	"roost/internal/vectors"
 )
 
 func joined(b Box) []byte { return slices.Concat(b.ID[:], b.Signature[:], b.Ciphertext) }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"roost/proto/internal/vectors"
+	"roost/internal/vectors"
 	"roost/proto/pigeonhole"
 	"roost/proto/pigeonhole/internal/wire"
 	"roost/proto/pigeonhole/replica"

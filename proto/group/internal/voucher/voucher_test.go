@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"roost/internal/vectors"
 	"roost/proto/group/internal/wire"
-	"roost/proto/internal/vectors"
 	"roost/proto/pigeonhole"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"roost/proto/internal/vectors"
+	"roost/internal/vectors"
 	"roost/proto/pigeonhole"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"roost/proto/internal/vectors"
+	"roost/internal/vectors"
 	"roost/proto/pigeonhole"
 )
 

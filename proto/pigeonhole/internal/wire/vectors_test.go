@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"roost/proto/internal/vectors"
+	"roost/internal/vectors"
 	"roost/proto/pigeonhole"
 )
 

@@ -1,4 +1,4 @@
-// Package vectors loads Pigeonhole test vectors, for tests only.
+// Package vectors loads Pigeonhole test vectors, for the tests under proto only.
 package vectors
 
 import (
