@@ -28,6 +28,9 @@ func (g *Group) lackedFrom() int64 {
 	for _, m := range g.others() {
 		first = min(first, m.lacksFrom())
 	}
+	if g.PlainFrom != nil {
+		first = min(first, *g.PlainFrom)
+	}
 	for _, in := range g.Inductions {
 		if in.From != nil && in.Stage != ended {
 			first = min(first, in.From.Position)
@@ -91,6 +94,8 @@ func (g *Group) takeAcks(now time.Time, m *member, msg *wire.Message, late bool)
 			}
 			if msg.Extension != nil {
 				claim.Digest = msg.Extension.Acked[i]
+			} else {
+				g.mayLackTwins(claim.Position + 1)
 			}
 			g.takeClaim(now, m, claim)
 		}

@@ -152,9 +152,12 @@ func (g *Group) samplePieces(pointer Kept) (boxes []Kept) {
 	if !ok || total == 0 {
 		return nil
 	}
+	twin, _ := first.Twin()
 	for _, n := range []int64{0, g.all.below(int64(total))} {
-		if box, ok := g.all.Store.Box(g.ID, first.Key(), first.Counter()+uint64(n)); ok {
-			boxes = append(boxes, box)
+		for _, start := range slices.Compact([]uint64{first.Counter(), twin.Counter()}) {
+			if box, ok := g.all.Store.Box(g.ID, first.Key(), start+uint64(n)); ok {
+				boxes = append(boxes, box)
+			}
 		}
 	}
 	return boxes

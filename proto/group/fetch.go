@@ -55,6 +55,7 @@ func (g *Group) beginLong(now time.Time, m *member, at pigeonhole.ReadCap, point
 		g.all.Store.SetLine(place, line)
 	}
 	m.LastContent = max(m.LastContent, at.Counter())
+	first, _ = first.Twin()
 	long := &longFetch{Next: first, Total: int(pieces), MovedAt: now.Unix(), Airtime: m.Where.OurRadio || m.Where.OtherRadio}
 	g.addHole(now, m, &hole{At: at, Line: place, Long: long})
 	return nil

@@ -103,6 +103,8 @@ type state struct {
 	Unconfirmed int64 // the position of the first box that may not have reached anyone
 	LastLine    int64 // the position of the last box with a line. Nobody owes an ack for those after it
 	Long        []*longWrite
+	Aborts      map[int64]uint64 // how often each long line was cancelled, which spoils the stream of its pieces
+	PlainFrom   *int64           // see mayLackTwins
 	Owed        owed
 	LastEpoch   int64 // of our last box
 	Restored    restored
@@ -255,6 +257,7 @@ func (g *Group) step(now time.Time) {
 		}
 		g.composeNext(now)
 	}
+	g.stepTwins(now)
 	g.stepLong(now)
 	g.stepSending(now)
 	g.stepDeposits(now)

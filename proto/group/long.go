@@ -79,20 +79,32 @@ func (m *longMessage) slice(offset, n int) []byte {
 // planLong decides where a line's pieces go. That follows from the line alone,
 // so a restored backup that sends it again writes the very same pieces.
 func (g *Group) planLong(line Line, pieceSize int) (long *longWrite, pointer []byte) {
-	seed := slices.Concat([]byte("roost pieces"), g.Own[:32], line.Identity[:], binary.AppendUvarint(nil, uint64(pieceSize)))
-	long = &longWrite{
-		Line: line.ID, Position: g.position(), Next: voucher.Stream(blake2b.Sum256(seed)), PieceSize: pieceSize,
-		message: g.longMessageOf(line),
+	seed := slices.Concat([]byte("roost pieces"), g.Own[:32], line.Identity[:])
+	seed = binary.AppendUvarint(binary.AppendUvarint(seed, uint64(pieceSize)), g.Aborts[line.ID])
+	stream := voucher.Stream(blake2b.Sum256(seed))
+	if pieceSize == twinnedPieceSize {
+		stream = g.twinnedStream(stream.Read().Index())
+	}
+	long = &longWrite{Line: line.ID, Position: g.position(), Next: stream, PieceSize: pieceSize, message: g.longMessageOf(line)}
+	if twin, ok := stream.Read().Twin(); ok {
+		long.Next = stream.At(twin)
 	}
 	long.Total = (long.message.size() + pieceSize - 1) / pieceSize
-	return long, wire.PointerTo(long.Total, long.Next.Read())
+	return long, wire.PointerTo(long.Total, stream.Read())
+}
+
+func (g *Group) pieceSizeFor(line Line) int {
+	switch {
+	case g.longMessageOf(line).size() <= largeMessage || g.costsAirtime():
+		return wire.PieceSize
+	case g.allReadTwins():
+		return twinnedPieceSize
+	}
+	return largePieceSize
 }
 
 func (g *Group) writeLong(now time.Time, line Line) {
-	long, pointer := g.planLong(line, wire.PieceSize)
-	if long.message.size() > largeMessage && !g.costsAirtime() {
-		long, pointer = g.planLong(line, largePieceSize)
-	}
+	long, pointer := g.planLong(line, g.pieceSizeFor(line))
 	g.Long = append(g.Long, long)
 	g.commit(now, pointer, []int64{line.ID})
 }
@@ -212,10 +224,18 @@ func (g *Group) confirmPiece(box Kept) {
 // dropLong gives up the pieces that a pointer of ours leads to, and reports whether it is one.
 func (g *Group) dropLong(now time.Time, pointer Kept) bool {
 	long := g.longAt(pointer.Position)
-	if long != nil {
-		g.abortPieces(now, long)
+	if long == nil {
+		return false
 	}
-	return long != nil
+	g.abortPieces(now, long)
+	if g.Aborts == nil {
+		g.Aborts = map[int64]uint64{}
+	}
+	g.Aborts[long.Line]++
+	// An ack of the pointer no longer says that the line was read.
+	pointer.Lines = nil
+	g.all.Store.PutBox(g.ID, pointer)
+	return true
 }
 
 // abortPieces empties the first piece that nobody holds, which tells every reader to give the message up.

@@ -246,7 +246,7 @@ func (g *Group) queuedUnstamped(line Line) (Line, bool) {
 // ownLong takes up a long message that another copy began, if we have it queued, and otherwise fetches it.
 func (g *Group) ownLong(now time.Time, box Kept) []int64 {
 	for _, line := range g.all.Store.Outbox(g.ID, maxPacked) {
-		for _, size := range []int{wire.PieceSize, largePieceSize} {
+		for _, size := range []int{wire.PieceSize, largePieceSize, twinnedPieceSize} {
 			if line.Identity == nil {
 				break
 			}

@@ -206,6 +206,9 @@ func (g *Group) meet(now time.Time, author *member, p wire.Person) *member {
 	var values map[string]string
 	if author == g.me() {
 		values = g.inducted(m)
+		g.mayLackTwins(m.Since)
+	} else {
+		g.mayLackTwins(author.lacksFrom())
 	}
 	g.notice(Added, author, m, values)
 	if !m.Removed {

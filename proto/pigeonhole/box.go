@@ -45,8 +45,11 @@ func (b Box) Size() int { return len(b.Ciphertext) - sealOverhead }
 func (b Box) Verify() bool { return ed25519.Verify(b.ID[:], b.Ciphertext, b.Signature[:]) }
 
 // Seal makes the capability's box at the smaller of the two sizes that holds
-// data, which must not exceed MixnetSize. The same data gives the same bytes.
+// data, which must not exceed MixnetSize or, in a quick stream, QuickSize. The same data gives the same bytes.
 func (c WriteCap) Seal(data []byte) Box {
+	if c.Read().quick() {
+		return c.signed(c.Read().encryptQuickly(data))
+	}
 	size := MeshSize
 	if len(data) > MeshSize {
 		size = MixnetSize
@@ -60,17 +63,26 @@ func (c WriteCap) encrypt(padded []byte) Box {
 }
 
 // Tombstone makes the box that deletes the capability's box.
-func (c WriteCap) Tombstone() Box {
-	id, signature := c.Read().index().SignBox(must(bacap.NewWriteCapFromBytes(c[:])), bacapContext, nil)
-	return Box{ID: id, Signature: [64]byte(signature)}
+func (c WriteCap) Tombstone() Box { return c.signed(nil) }
+
+func (c WriteCap) signed(ciphertext []byte) Box {
+	id, signature := c.Read().index().SignBox(must(bacap.NewWriteCapFromBytes(c[:])), bacapContext, ciphertext)
+	return Box{id, [64]byte(signature), ciphertext}
 }
 
-// Open returns the data in the capability's box.
+func (c ReadCap) decrypt(b Box) (padded []byte, err error) {
+	if c.quick() {
+		return c.decryptQuickly(b.Ciphertext)
+	}
+	return c.index().DecryptForContext(b.ID, bacapContext, b.Ciphertext, b.Signature[:])
+}
+
+// Open returns the data in the capability's box, which the caller has verified.
 func (c ReadCap) Open(b Box) ([]byte, error) {
 	if b.Size() < MinSize || b.Size() > MaxSize {
 		return nil, fmt.Errorf("its size of %d bytes is outside %d to %d", b.Size(), MinSize, MaxSize)
 	}
-	padded, err := c.index().DecryptForContext(b.ID, bacapContext, b.Ciphertext, b.Signature[:])
+	padded, err := c.decrypt(b)
 	if err != nil {
 		return nil, errors.New("it does not open with this capability")
 	}

@@ -24,6 +24,9 @@ type Key [32]byte
 // Index is a position in a stream, with the secrets for that box and all later ones.
 type Index [bacap.MessageBoxIndexSize]byte
 
+// Secrets is all of the index but its counter.
+func (i Index) Secrets() []byte { return i[8:] }
+
 // ReadCap reads a stream from one box on. Others' bytes must come in through [ParseReadCap].
 type ReadCap [bacap.ReadCapSize]byte
 

@@ -25,6 +25,10 @@ func (c WriteCap) Sign(data []byte) Opened { return Opened{c.Read(), data, c.Sea
 // false if the stream's author did not sign this data for this place.
 func (o Opened) Box() (Box, bool) {
 	box := Box{ID: o.At.BoxID(), Signature: o.Signature}
+	if o.At.quick() && len(o.Data) <= QuickSize {
+		box.Ciphertext = o.At.encryptQuickly(o.Data)
+		return box, box.Verify()
+	}
 	cipher := must(gcmsiv.NewGCMSIV(o.At.contextKey()))
 	for _, size := range []int{MeshSize, MixnetSize} {
 		if len(o.Data) > size {
