@@ -19,7 +19,10 @@ func streamOf(key pigeonhole.Key) []byte { return key[:8] }
 
 // PutBox adds a box, or replaces the one at its place, and returns its ID.
 func (s Groups) PutBox(conversation int64, box group.Kept) (id int64) {
-	tag, position := direct.TagOf(box.At), any(nil)
+	tag, position := box.Tag, any(nil)
+	if tag == nil {
+		tag = new(direct.TagOf(box.At))
+	}
 	if box.Position >= 0 {
 		position = box.Position
 	}

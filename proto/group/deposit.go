@@ -12,7 +12,7 @@ const (
 	// refusedRetry is the longest that boxes wait after the replica would not take one.
 	refusedRetry = 10 * time.Minute
 	// pieceWindow is how many pieces are with a free replica at a time. It leaves room on the Link for lines.
-	pieceWindow = 6
+	pieceWindow = 7
 	keepWindow  = 8
 	// Boxes that are not fresh go to a replica on a radio with pauses of so many times their airtime, after a burst.
 	slowSpacing = 300

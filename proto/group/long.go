@@ -44,38 +44,6 @@ func (long *longWrite) stop() {
 	}
 }
 
-// longMessage is the bytes of a message, with a file's contents left in the store.
-type longMessage struct {
-	head, tail []byte
-	file       int // its size
-	read       func(offset, n int) []byte
-}
-
-func (g *Group) longMessageOf(line Line) *longMessage {
-	msg := g.messageOf(line)
-	if line.File == nil {
-		return &longMessage{head: msg.Bytes()}
-	}
-	head, tail := msg.AroundFile(line.File.Size)
-	return &longMessage{head, tail, line.File.Size, func(offset, n int) []byte { return g.all.Store.FilePart(line.ID, offset, n) }}
-}
-
-func (m *longMessage) size() int { return len(m.head) + m.file + len(m.tail) }
-
-// slice returns up to n bytes from an offset.
-func (m *longMessage) slice(offset, n int) []byte {
-	within := func(start, size int) (from, to int) {
-		return min(max(offset-start, 0), size), min(max(offset+n-start, 0), size)
-	}
-	from, to := within(0, len(m.head))
-	b := slices.Clone(m.head[from:to])
-	if from, to = within(len(m.head), m.file); from < to {
-		b = append(b, m.read(from, to-from)...)
-	}
-	from, to = within(len(m.head)+m.file, len(m.tail))
-	return append(b, m.tail[from:to]...)
-}
-
 // planLong decides where a line's pieces go. That follows from the line alone,
 // so a restored backup that sends it again writes the very same pieces.
 func (g *Group) planLong(line Line, pieceSize int) (long *longWrite, pointer []byte) {
@@ -121,8 +89,8 @@ func (g *Group) stepLong(now time.Time) {
 	signing := false
 	for _, long := range slices.Clone(g.Long) {
 		if long.Signed < long.Total {
-			if !signing && g.needsPieces(long) {
-				g.signPieces(now, long)
+			if n := g.piecesNeeded(now, long); !signing && n > 0 {
+				g.signPieces(now, long, n)
 				g.all.yield(now)
 			}
 			signing = true
@@ -152,7 +120,7 @@ func (g *Group) endLong(long *longWrite) {
 	g.dirty = true
 }
 
-func (g *Group) signPieces(now time.Time, long *longWrite) {
+func (g *Group) signPieces(now time.Time, long *longWrite, n int) {
 	if long.message == nil {
 		line, ok := g.all.Store.Line(long.Line)
 		if !ok {
@@ -163,7 +131,7 @@ func (g *Group) signPieces(now time.Time, long *longWrite) {
 	}
 	// The pointer must be on the air before its pieces.
 	g.stepSending(now)
-	for piece := range slices.Chunk(long.message.slice(long.Signed*long.PieceSize, piecesPerTurn*long.PieceSize), long.PieceSize) {
+	for piece := range slices.Chunk(long.message.next(long.Signed*long.PieceSize, n*long.PieceSize), long.PieceSize) {
 		mark := byte(wire.Chunk)
 		if long.Signed == long.Total-1 {
 			mark = wire.Final
@@ -184,7 +152,7 @@ func (g *Group) signPiece(now time.Time, long *longWrite, data []byte) Kept {
 	if g.all.Carrier.Ways().Free() {
 		long.stockUp(now, box.At.Counter(), sealed)
 	}
-	box.Own, box.Position, box.Due = true, long.Position, true
+	box.Own, box.Position, box.Due, box.Tag = true, long.Position, true, new(carrier.Tag(sealed.ID[:]))
 	box.ID = g.all.Store.PutBox(g.ID, box)
 	long.Next, long.Signed = long.Next.Advance(1), long.Signed+1
 	g.depositsIdle, g.dirty = false, true

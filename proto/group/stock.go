@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"time"
 
 	"roost/proto/pigeonhole"
@@ -11,7 +12,7 @@ import (
 
 const (
 	// No more are signed while enoughStock wait, unless the replica takes none for stockPatience.
-	enoughStock   = 2 * piecesPerTurn
+	enoughStock   = piecesPerTurn
 	maxStock      = enoughStock + piecesPerTurn
 	stockPatience = time.Second
 )
@@ -20,6 +21,7 @@ const (
 type stock struct {
 	sealed   map[uint64]pigeonhole.Box // by counter
 	signedAt time.Time
+	shortAt  time.Time // when it fell below enoughStock
 }
 
 func (s *stock) stockUp(now time.Time, counter uint64, box pigeonhole.Box) {
@@ -29,12 +31,24 @@ func (s *stock) stockUp(now time.Time, counter uint64, box pigeonhole.Box) {
 	if len(s.sealed) < maxStock {
 		s.sealed[counter] = box
 	}
-	s.signedAt = now
+	s.signedAt, s.shortAt = now, time.Time{}
 }
 
-// needsPieces reports whether to sign more of a long message now.
-func (g *Group) needsPieces(long *longWrite) bool {
-	return len(long.sealed) < enoughStock || g.all.alarm.Due(long.signedAt.Add(stockPatience))
+// piecesNeeded is how many more of a long message to sign now.
+func (g *Group) piecesNeeded(now time.Time, long *longWrite) int {
+	short := enoughStock - len(long.sealed)
+	if short == enoughStock || g.all.alarm.Due(long.signedAt.Add(stockPatience)) {
+		return piecesPerTurn
+	}
+	if short <= 0 {
+		return 0
+	}
+	// The stock is made up in the next turn, while the replica is busy with what leaves in this one.
+	long.shortAt = cmp.Or(long.shortAt, now)
+	if !g.all.alarm.Due(long.shortAt.Add(time.Nanosecond)) {
+		return 0
+	}
+	return short
 }
 
 // fromStock returns a piece of ours as it was sealed, or nil if that has not been kept.

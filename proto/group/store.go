@@ -178,7 +178,9 @@ type Kept struct {
 	Position int64     `cbor:"-"`
 	Part     Part      `cbor:"-"`
 	KeptAt   time.Time `cbor:"-"`
-	Marks    `cbor:"-"`
+	// Tag may be set for PutBox, which saves working it out.
+	Tag   *carrier.Tag `cbor:"-"`
+	Marks `cbor:"-"`
 }
 
 // Part says which kind of stream a box is in. The numbers are stored.

@@ -65,9 +65,10 @@ func (c WriteCap) encrypt(padded []byte) Box {
 // Tombstone makes the box that deletes the capability's box.
 func (c WriteCap) Tombstone() Box { return c.signed(nil) }
 
+// signed takes the ID from the blinded private key, at a third of what bacap's SignBox costs.
 func (c WriteCap) signed(ciphertext []byte) Box {
-	id, signature := c.Read().index().SignBox(must(bacap.NewWriteCapFromBytes(c[:])), bacapContext, ciphertext)
-	return Box{id, [64]byte(signature), ciphertext}
+	key := must(bacap.NewWriteCapFromBytes(c[:])).RootPrivateKey().Blind(inContext(c.Read().index().CurBlindingFactor))
+	return Box{BoxID(key.PublicKey().Bytes()), [64]byte(key.Sign(ciphertext)), ciphertext}
 }
 
 func (c ReadCap) decrypt(b Box) (padded []byte, err error) {

@@ -29,7 +29,7 @@ func (o Opened) Box() (Box, bool) {
 		box.Ciphertext = o.At.encryptQuickly(o.Data)
 		return box, box.Verify()
 	}
-	cipher := must(gcmsiv.NewGCMSIV(o.At.contextKey()))
+	cipher := must(gcmsiv.NewGCMSIV(inContext(o.At.index().CurEncryptionKey)))
 	for _, size := range []int{MeshSize, MixnetSize} {
 		if len(o.Data) > size {
 			continue
@@ -42,10 +42,10 @@ func (o Opened) Box() (Box, bool) {
 	return Box{}, false
 }
 
-// contextKey is the key that encrypts the box, which bacap does not export.
-func (c ReadCap) contextKey() []byte {
+// inContext derives what a box uses from a secret of its index. bacap does not export that.
+func inContext(secret [32]byte) []byte {
 	newHash := func() hash.Hash { return must(blake2b.New512(nil)) }
-	return must(hkdf.Key(newHash, c.index().CurEncryptionKey[:], bacapContext, "", 32))
+	return must(hkdf.Key(newHash, secret[:], bacapContext, "", 32))
 }
 
 func pad(data []byte, size int) []byte {

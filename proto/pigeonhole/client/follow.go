@@ -275,7 +275,11 @@ func (f *Follower) noteOrder(now time.Time) {
 
 // take fills a slot from a reply, and reports whether it held a box or a tombstone.
 func (c *Client) take(s *slot, reply []byte) bool {
-	box, code := wire.ParseReply(s.id, reply)
+	parse := wire.ParseReply
+	if c.usingLocal() {
+		parse = wire.ParseOwnReply
+	}
+	box, code := parse(s.id, reply)
 	switch {
 	case code == pigeonhole.Tombstone:
 		// This reply has no signature. Our own replica checked one when it took the tombstone.

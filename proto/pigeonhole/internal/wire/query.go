@@ -141,10 +141,19 @@ func CodeOf(reply []byte) pigeonhole.Code {
 // ParseReply reads the answer to a read. Replicas relay boxes unchecked, so a
 // box comes back only if it verifies, and InvalidSignature otherwise.
 func ParseReply(id pigeonhole.BoxID, reply []byte) (pigeonhole.Box, pigeonhole.Code) {
+	b, code := ParseOwnReply(id, reply)
+	if code == pigeonhole.Success && !b.Verify() {
+		return pigeonhole.Box{ID: id}, pigeonhole.InvalidSignature
+	}
+	return b, code
+}
+
+// ParseOwnReply is ParseReply for the node's own replica, which verified each box that it took.
+func ParseOwnReply(id pigeonhole.BoxID, reply []byte) (pigeonhole.Box, pigeonhole.Code) {
 	if code := CodeOf(reply); code != pigeonhole.Success {
 		return pigeonhole.Box{ID: id}, code
 	}
-	if b, ok := ParseBox(slices.Concat(id[:], reply[1:])); ok && b.Verify() {
+	if b, ok := ParseBox(slices.Concat(id[:], reply[1:])); ok {
 		return b, pigeonhole.Success
 	}
 	return pigeonhole.Box{ID: id}, pigeonhole.InvalidSignature
