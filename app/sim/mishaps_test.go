@@ -100,7 +100,11 @@ func (m *mishaps) write() {
 			w.text += strings.Repeat(" and so on", 30+m.dice.IntN(60))
 			out.Text = w.text
 		case 1:
-			w.file = bytes.Repeat([]byte(w.text), 1+m.dice.IntN(100))
+			copies := 1 + m.dice.IntN(100)
+			if n.antenna() == nil && copies%3 == 0 {
+				copies += 5000 // enough for the larger boxes
+			}
+			w.file = bytes.Repeat([]byte(w.text), copies)
 			out.File = &api.FileData{Name: w.text, Data: w.file}
 		default:
 			out.Text = w.text

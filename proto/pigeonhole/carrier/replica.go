@@ -83,7 +83,7 @@ func (r *reading) useReplica(now time.Time) {
 	case r.far == nil && m.alarm.Due(r.farAt):
 		r.far = m.client.Follow(now, &client.Follower{
 			At: r.At, Limit: r.Limit, Expected: r.Expected, Got: r.gotFromReplica, Overtaken: r.Overtaken,
-			Far: r.Far,
+			Far: r.Far, Bulk: r.Bulk,
 		})
 	case m.known.Local, m.known.Credulous:
 	case r.Limit == 0 && r.check == nil && m.known.Free() && !r.lookAt.IsZero():

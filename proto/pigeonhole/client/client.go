@@ -147,6 +147,7 @@ func (c *Client) Tick(now time.Time) {
 		c.sendSubscriptions(now)
 		c.sendReads(now)
 		c.pollBridge(now)
+		c.sendReadsAhead(now)
 	}
 	if c.alarm.Due(c.behindUntil) {
 		c.lag = 0

@@ -40,6 +40,8 @@ type Follower struct {
 	Limit int
 	// Expected says that boxes are about to come, and someone is waiting for them.
 	Expected bool
+	// Bulk says that they are many, and probably at the replica already.
+	Bulk bool
 	// Once reads one box without waiting for it.
 	Once bool
 	// Far, if set, tells whether the author may be on a mixnet, as far as the caller knows.
@@ -71,6 +73,9 @@ type slot struct {
 	id    pigeonhole.BoxID
 	until time.Time // when its subscription ends
 	got   *Content
+
+	reading *call // ahead of its turn
+	absent  bool  // that did not bring it
 }
 
 // Follow starts a follower.
@@ -193,6 +198,7 @@ func (f *Follower) fill() {
 }
 
 func (c *Client) dropSlot(s *slot) {
+	s.reading.cancel()
 	c.slots[s.id] = slices.DeleteFunc(c.slots[s.id], func(other *slot) bool { return other == s })
 	if len(c.slots[s.id]) == 0 {
 		delete(c.slots, s.id)
@@ -307,7 +313,7 @@ func (c *Client) take(s *slot, reply []byte) bool {
 func (c *Client) sendReads(now time.Time) {
 	var due []*Follower
 	for _, f := range c.followers {
-		if f.reading == nil && f.window[0].got == nil && c.alarm.Due(f.readAt) {
+		if f.reading == nil && f.window[0].got == nil && !c.readsAhead(f.window[0]) && c.alarm.Due(f.readAt) {
 			due = append(due, f)
 		}
 	}

@@ -52,6 +52,8 @@ type Schedule struct {
 	Window, IdleWindow, GapWindow int
 	// Refill is how many boxes ahead are worth a query of their own.
 	Refill int
+	// ReadAhead reads the boxes of a bulk follower several at a time.
+	ReadAhead bool
 	// ReadFirst reads each stream on a new Link, though a subscription brings whatever the replica holds.
 	ReadFirst   bool
 	Unsubscribe bool // rather than let subscriptions lapse
@@ -103,6 +105,7 @@ func ScheduleFor(m airtime.Medium) Schedule {
 			Doubt:        true,
 			Window:       lookAhead, IdleWindow: lookAhead, GapWindow: 64, Refill: lookAhead / 2,
 			OtherModeAfter: 1,
+			ReadAhead:      true,
 			ReadFirst:      true,
 			Unsubscribe:    true,
 			LeastTTL:       time.Second,

@@ -88,7 +88,7 @@ func (c *Client) nextBatch(now time.Time) []*slot {
 		for i, s := range f.window[:min(f.wanted(now), depth)] {
 			pressing := i < l.schedule.Refill || f.width > 0
 			switch {
-			case s.got != nil:
+			case s.got != nil, c.readsAhead(s):
 			case pressing && c.alarm.Due(s.until.Add(-margin)):
 				needed = append(needed, s)
 			case s.until.Before(now.Add(l.ttl/2 + time.Second)):
