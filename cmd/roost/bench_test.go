@@ -149,11 +149,17 @@ func BenchmarkIdle(b *testing.B) {
 		now := usageOf(b, pid)
 		b.ReportMetric(100*(now.cpuSeconds-before[name].cpuSeconds)/b.Elapsed().Seconds(), name+"-%core")
 		b.ReportMetric(now.residentBytes/1e6, name+"-MB")
+		b.ReportMetric(now.anonymousBytes/1e6, name+"-own-MB")
 		b.ReportMetric((now.writtenBytes-before[name].writtenBytes)/1e6/b.Elapsed().Hours(), name+"-written-MB/h")
 	}
 }
 
-type usageSoFar struct{ cpuSeconds, residentBytes, writtenBytes float64 }
+type usageSoFar struct {
+	cpuSeconds     float64
+	residentBytes  float64
+	anonymousBytes float64 // the rest of what is resident is program files, of which the kernel maps more or less
+	writtenBytes   float64
+}
 
 func usageOf(t testing.TB, pid int) usageSoFar {
 	words := func(file string) []string {
@@ -169,5 +175,10 @@ func usageOf(t testing.TB, pid int) usageSoFar {
 	after := func(all []string, label string) float64 { return number(all[slices.Index(all, label)+1]) }
 	var cpu unix.Timespec                              // /proc counts in hundredths of a second, which is more than an idle minute takes
 	must(t, unix.ClockGettime(int32(^pid<<3|2), &cpu)) // as clock_getcpuclockid(3) names a process's clock
-	return usageSoFar{float64(cpu.Nano()) / 1e9, 1024 * after(words("status"), "VmRSS:"), after(words("io"), "write_bytes:")}
+	return usageSoFar{
+		cpuSeconds:     float64(cpu.Nano()) / 1e9,
+		residentBytes:  1024 * after(words("status"), "VmRSS:"),
+		anonymousBytes: 1024 * after(words("status"), "RssAnon:"),
+		writtenBytes:   after(words("io"), "write_bytes:"),
+	}
 }

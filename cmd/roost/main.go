@@ -71,8 +71,8 @@ func main() {
 func (c *cli) root() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := c.screenCommand()
-	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
-	root.SetVersionTemplate("roost {{.Version}}\n")
+	root.SilenceErrors, root.SilenceUsage = true, true
+	addVersionFlag(root)
 	root.SetFlagErrorFunc(explainFlag)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if c.dir == "" && cmd.Flags().Changed("dir") { // a script's variable was not set

@@ -39,6 +39,20 @@ func (c *cli) versionCommand() *cobra.Command {
 	})
 }
 
+// addVersionFlag stands in for cobra's flag, whose wording takes a template. With text/template
+// in the program the linker must keep every exported method, which is a seventh of the binary.
+func addVersionFlag(root *cobra.Command) {
+	asked := root.Flags().BoolP("version", "v", false, "print roost's version")
+	run := root.RunE
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if !*asked {
+			return run(cmd, args)
+		}
+		_, err := fmt.Println("roost", version())
+		return err
+	}
+}
+
 // helpCommand differs from cobra's in refusing a command that does not exist.
 func helpCommand(root *cobra.Command) *cobra.Command {
 	return command("help [COMMAND...]", "Explain a command.", "roost help group add", func(args []string) error {
