@@ -19,7 +19,7 @@ import (
 // Settings is everything that can be set. The zero value of each key is its
 // default. A field's help is shown to users, and its first choice is the default.
 type Settings struct {
-	Name      string   `toml:"name,omitempty" help:"what others see you as; groups keep the name you joined with"`
+	Name      string   `toml:"name,omitempty" help:"what others see you as; members on other clients keep the name you joined with"`
 	Visible   string   `toml:"visible,omitempty" help:"tell strangers this node's name and addresses; auto is once you use topics or mail" choices:"auto,true,false"`
 	Connect   []string `toml:"connect,omitempty" help:"Reticulum nodes to dial, as HOST:PORT"`
 	Listen    []string `toml:"listen,omitempty" help:"where to accept Reticulum over TCP, as HOST:PORT"`
