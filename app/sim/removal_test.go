@@ -46,6 +46,9 @@ func TestARemovalThatForksHeals(t *testing.T) {
 		{"hosting", "lost", false, 1, 5}, {"hosting", "later", true, 4, 2}, {"hosting", "both", true, 4, 2},
 		{"at a hub", "lost", false, 1, 5}, {"at a hub", "later", false, 3, 1}, {"at a hub", "both", false, 1, 5},
 		{"on a radio", "lost", false, 1, 5}, {"on a radio", "later", true, 4, 2}, {"on a radio", "both", false, 3, 1},
+		// Nobody can hand ada a box of the branch.
+		{"hosting, compatible", "lost", false, 4, 2}, {"hosting, compatible", "two lost", false, 1, 5},
+		{"hosting compatible members", "lost", false, 1, 5}, {"hosting", "two lost", false, 4, 2},
 	} {
 		t.Run(fmt.Sprint(s), func(t *testing.T) {
 			w, limit := newWorld(t, 1, 0), 5*time.Minute
@@ -53,14 +56,22 @@ func TestARemovalThatForksHeals(t *testing.T) {
 			switch s.setting {
 			case "hosting":
 				first = hubReplica
+			case "hosting, compatible":
+				first, rest = hubReplica.with(stockOnly), toHub.with(stockOnly)
+			case "hosting compatible members":
+				first, rest = hubReplica, toHub.with(stockOnly)
 			case "at a hub":
 				w.node("hub", hubReplica)
 			default:
 				first, rest, limit = quietRadio(7, 10), quietRadio(7, 10), 3*time.Hour
 			}
 			ada, bo, cy, dee := w.node("ada", first), w.node("bo", rest), w.node("cy", rest), w.node("dee", rest)
-			w.check(w.found("ridge", ada, bo, cy, dee))
-			w.everyoneHears("hello from", ada, bo, cy, dee)
+			members := []*node{ada, bo, cy, dee}
+			if s.removal == "two lost" {
+				members = append(members, w.node("eve", rest))
+			}
+			w.check(w.found("ridge", members...))
+			w.everyoneHears("hello from", members...)
 			w.run(time.Minute)
 			backup := w.snapshot(ada)
 
@@ -69,10 +80,14 @@ func TestARemovalThatForksHeals(t *testing.T) {
 				w.remove(ada, "cy")
 			}
 			w.hasOnce(limit, bo, w.sayMany(ada, "before", s.before)...)
+			if s.removal == "two lost" {
+				w.remove(ada, "eve")
+				w.hasOnce(limit, bo, w.sayMany(ada, "between", 1)...)
+			}
 			w.run(time.Minute)
 			w.check(errors.Join(bo.stop(), cy.stop(), dee.stop()))
 			w.putBack(ada, backup, s.recognised)
-			if s.removal != "lost" {
+			if s.removal == "later" || s.removal == "both" {
 				w.remove(ada, "cy")
 			}
 			after := w.sayMany(ada, "after", s.after)

@@ -70,17 +70,15 @@ func (g *Group) addAcks(msg *wire.Message) {
 	slices.SortStableFunc(all, func(a, b owing) int { return cmp.Compare(a.AckSentAt, b.AckSentAt) })
 	for ; ; all = all[:len(all)-1] {
 		e := msg.Extension
-		msg.Acks, e.Acked, e.Skipped, e.Began = nil, nil, nil, nil
+		msg.Acks, e.Acked, e.Skipped, e.Began, e.Moved = nil, nil, nil, nil, nil
 		for _, o := range slices.SortedFunc(slices.Values(all), func(a, b owing) int { return cmp.Compare(a.Member, b.Member) }) {
 			msg.Acks, e.Acked = append(msg.Acks, o.Ack), append(e.Acked, g.digest(o.member, o.Counter))
 			if o.Midway && !o.BeganSent {
 				e.Began = append(e.Began, o.Start)
 			}
-			for _, counter := range o.passedOver() {
-				if counter > o.AckSent && counter <= o.Counter {
-					e.Skipped = append(e.Skipped, counter)
-				}
-			}
+			isOutside := func(counter uint64) bool { return counter <= o.AckSent || counter > o.Counter }
+			e.Skipped = append(e.Skipped, slices.DeleteFunc(o.passedOver(), isOutside)...)
+			e.Moved = append(e.Moved, slices.DeleteFunc(slices.Clone(o.MovedAt), isOutside)...)
 		}
 		if len(all) == 0 || fits(msg) {
 			return

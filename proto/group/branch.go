@@ -42,23 +42,66 @@ func (g *Group) after(at pigeonhole.ReadCap, data []byte) pigeonhole.ReadCap {
 	if len(removalsIn(data)) == 0 {
 		return at.Advance(1)
 	}
+	return g.afterMove(at)
+}
+
+func (g *Group) afterMove(at pigeonhole.ReadCap) pigeonhole.ReadCap {
 	own := g.saltAt(at)
 	return at.Advance(1).Mutate(own[:])
+}
+
+func (g *Group) branchAt(fork pigeonhole.ReadCap) *branch {
+	if i := slices.IndexFunc(g.Branches, func(b *branch) bool { return b.Fork == fork }); i >= 0 {
+		return g.Branches[i]
+	}
+	return nil
+}
+
+func (g *Group) addBranch(now time.Time, fork pigeonhole.ReadCap, r wire.Removal) {
+	if g.branchAt(fork) == nil && len(g.Branches) < maxBranches {
+		g.Branches = append(g.Branches, &branch{Fork: fork, End: fork, Removal: r, Until: now.Add(keepFor).Unix()})
+		g.changed()
+	}
 }
 
 // noteBranch compares a box of ours with one that readers may hold in its place, or nil if we have not seen that.
 func (g *Group) noteBranch(now time.Time, ours Kept, theirs []byte) {
 	fork := g.after(ours.At, theirs)
-	known := slices.ContainsFunc(g.Branches, func(b *branch) bool { return b.Fork == fork })
-	if fork == g.after(ours.At, ours.Data) || known || len(g.Branches) == maxBranches {
+	if fork == g.after(ours.At, ours.Data) {
 		return
 	}
 	for _, r := range removalsIn(theirs) {
 		g.shutOut(r, true)
 	}
-	removal := slices.Concat(removalsIn(theirs), removalsIn(ours.Data))[0]
-	g.Branches = append(g.Branches, &branch{Fork: fork, End: fork, Removal: removal, Until: now.Add(keepFor).Unix()})
-	g.changed()
+	g.addBranch(now, fork, slices.Concat(removalsIn(theirs), removalsIn(ours.Data))[0])
+}
+
+// traceReader follows a member past the box that they hold in the place of one of ours. Their acks say
+// where our stream moved for them, so we find their branch even if nobody can give us a box of it.
+func (g *Group) traceReader(now time.Time, m *member, ours Kept) {
+	counter := ours.At.Counter()
+	moved := slices.Contains(m.SawMoves, counter)
+	if m.OnBranch == nil {
+		next := ours.At.Advance(1)
+		if moved {
+			next = g.afterMove(ours.At)
+		}
+		// They told us of the removal before they acknowledged the move.
+		if next != g.after(ours.At, ours.Data) && len(g.ShutOut) > 0 {
+			m.OnBranch = &next
+			g.addBranch(now, next, wire.Removal{Whom: g.ShutOut[0]})
+		}
+		return
+	}
+	switch b := g.branchAt(*m.OnBranch); {
+	case !moved || b == nil || counter < b.End.Counter():
+	case b.Signpost != nil && counter == b.End.Counter():
+		m.OnBranch = nil
+	default:
+		b.stop()
+		b.End, b.Signpost = g.afterMove(b.End.Advance(counter-b.End.Counter())), nil
+		g.changed()
+	}
 }
 
 // noteStrayAck takes an ack of another box than ours. Unless that is a signpost, a branch may go so far.
@@ -167,6 +210,12 @@ func (g *Group) sendSignpost(now time.Time, b *branch) {
 		b.writes = append(b.writes, g.all.Carrier.Write(now, carrier.Write{
 			Box: *b.Signpost, Way: way, Reach: g.reach, Done: func(time.Time, carrier.Outcome) {},
 		}))
+	}
+}
+
+func (g *Group) stopBranches() {
+	for _, b := range g.Branches {
+		b.stop()
 	}
 }
 

@@ -102,8 +102,13 @@ func (g *Group) takeAcks(now time.Time, m *member, msg *wire.Message, late bool)
 	}
 }
 
-// takeExceptions notes which of our boxes a member's acks do not speak for.
+// takeExceptions notes which of our boxes a member's acks do not speak for, and at which they saw us move.
 func (g *Group) takeExceptions(m *member, e *wire.Extension) {
+	for _, counter := range e.Moved {
+		if g.me().spans(counter) {
+			m.SawMoves = withMove(m.SawMoves, counter)
+		}
+	}
 	for _, counter := range e.Began {
 		if counter >= g.Start && g.me().spans(counter) {
 			m.Since = int64(counter - g.Start)
@@ -161,6 +166,8 @@ func (g *Group) ackedBy(now time.Time, m *member, c claim) {
 	}
 	if g.disputes(m, c) {
 		g.dispute(now, m, from, c.Position)
+	} else {
+		m.OnBranch = nil
 	}
 	for _, box := range g.all.Store.OwnBoxes(g.ID, from, int(c.Position-from+1)) {
 		if box.Position > c.Position {

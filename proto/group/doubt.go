@@ -225,4 +225,5 @@ func (g *Group) stopChecks() {
 	}
 	g.checks, g.checking = nil, 0
 	g.stopRecoveryCheck()
+	g.stopBranches()
 }

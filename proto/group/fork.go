@@ -146,6 +146,9 @@ func (g *Group) dispute(now time.Time, m *member, from, through int64) {
 			g.seek(now, box, 0)
 		}
 		g.disown(now, box)
+		if m.Extended {
+			g.traceReader(now, m, box)
+		}
 	}
 }
 

@@ -26,6 +26,7 @@ const (
 	removalsPerBox = 2
 	saltsPerBox    = 7 // the rest get theirs in a box aside
 	hintSize       = 4
+	maxNotedMoves  = 8 // of one stream; so many fit in a receipt
 )
 
 type salt [len(wire.SealedSalt{}) - hintSize]byte
@@ -184,7 +185,7 @@ func (g *Group) moved(now time.Time, m *member, at pigeonhole.ReadCap, e *wire.E
 		return
 	}
 	m.stopStream()
-	m.Moving = &at
+	m.Moving, m.MovedAt = &at, withMove(m.MovedAt, at.Counter())
 	pad, _ := g.pairKey(m, at)
 	for _, sealed := range e.Salts {
 		if bytes.HasPrefix(sealed[:], pad[:hintSize]) {
@@ -193,6 +194,11 @@ func (g *Group) moved(now time.Time, m *member, at pigeonhole.ReadCap, e *wire.E
 			return
 		}
 	}
+}
+
+// withMove adds a box's counter to the last few after which a stream moved.
+func withMove(counters []uint64, counter uint64) []uint64 {
+	return append(counters[max(0, len(counters)+1-maxNotedMoves):], counter)
 }
 
 // followMove puts all that comes after a member's move onto their new stream.

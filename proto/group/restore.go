@@ -135,6 +135,7 @@ func (g *Group) foundEnd(now time.Time) bool {
 		}
 	}
 	g.stopRecoveryCheck()
+	g.stopBranches() // they begin again from what we now know
 	g.Restored.Recovering, g.Restored.Boxes = false, 0
 	g.changed()
 	return true
@@ -155,9 +156,6 @@ func (g *Group) checkOwnNext(now time.Time) {
 }
 
 func (g *Group) stopRecoveryCheck() {
-	for _, b := range g.Branches {
-		b.stop()
-	}
 	if g.recoveryCheck != nil {
 		g.recoveryCheck()
 		g.recoveryCheck = nil

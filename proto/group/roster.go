@@ -54,13 +54,15 @@ type member struct {
 	IntroducedAt  *pigeonhole.Index // held until an Introduction matches it
 
 	// Their acks.
-	Acks      map[uint8]uint64 // the latest, by their numbering
-	Claims    []claim          // of our stream, yet to be acted on
-	Skipped   []int64          // the positions of boxes of ours that they have passed over
-	AckedOurs int64            // how many of our boxes they have acknowledged
-	Since     int64            // how many we had written when we met them
-	Unsure    bool             // their next ack may be of what another copy of this node wrote
-	Strayed   uint64           // the counter after the last box of such a copy that they acknowledged
+	Acks      map[uint8]uint64    // the latest, by their numbering
+	Claims    []claim             // of our stream, yet to be acted on
+	Skipped   []int64             // the positions of boxes of ours that they have passed over
+	AckedOurs int64               // how many of our boxes they have acknowledged
+	Since     int64               // how many we had written when we met them
+	Unsure    bool                // their next ack may be of what another copy of this node wrote
+	Strayed   uint64              // the counter after the last box of such a copy that they acknowledged
+	SawMoves  []uint64            // the last boxes after which, for them, our stream moved
+	OnBranch  *pigeonhole.ReadCap // the Fork of the branch that they read, if they read one
 
 	// Our acks of them.
 	LastContent uint64   // the counter of their last box that earns a receipt
@@ -69,6 +71,7 @@ type member struct {
 	BeganSent   bool     // and have told them so
 	AckSentAt   int64    // our position then
 	GivenUp     []uint64 // boxes that our next ack passes, though we have not read them
+	MovedAt     []uint64 // the last boxes after which their stream moved
 	Dissent     uint64   // a box that their next one does not follow, or 0
 
 	progress

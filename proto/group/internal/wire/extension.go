@@ -19,8 +19,9 @@ type Extension struct {
 	Reactions []Reaction
 	// Skipped names boxes that the acks pass over unread, and Began those at which the author began to read streams.
 	Skipped, Began []uint64
-	Name           string // the author's new name
-	Left           bool   // the author has left the group
+	Moved          []uint64 // boxes, among those acknowledged, after which their streams moved
+	Name           string   // the author's new name
+	Left           bool     // the author has left the group
 	Removals       []Removal
 	Salts          []SealedSalt // with Removals: how each member follows the author's stream from here
 }
@@ -73,6 +74,7 @@ const (
 	noteRemoval
 	noteSalt
 	noteBegan
+	noteMoved
 )
 
 func (e *Extension) bytes() []byte {
@@ -105,6 +107,9 @@ func (e *Extension) bytes() []byte {
 	}
 	for _, counter := range e.Began {
 		note(noteBegan, binary.BigEndian.AppendUint64(nil, counter))
+	}
+	for _, counter := range e.Moved {
+		note(noteMoved, binary.BigEndian.AppendUint64(nil, counter))
 	}
 	if e.Name != "" {
 		note(noteName, []byte(e.Name))
@@ -166,6 +171,8 @@ func (e *Extension) readNote(kind byte, value []byte) {
 		e.Skipped = append(e.Skipped, binary.BigEndian.Uint64(value))
 	case kind == noteBegan && len(value) == 8:
 		e.Began = append(e.Began, binary.BigEndian.Uint64(value))
+	case kind == noteMoved && len(value) == 8:
+		e.Moved = append(e.Moved, binary.BigEndian.Uint64(value))
 	case kind == noteName && ValidName(string(value)):
 		e.Name = string(value)
 	case kind == noteLeft:
