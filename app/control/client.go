@@ -77,7 +77,7 @@ func (l *link) next() (r reply, err error) {
 	if err != nil {
 		return r, err
 	}
-	if err := json.Unmarshal(line, &r); err != nil {
+	if r, err = decodeReply(line); err != nil {
 		return r, err
 	}
 	err = r.read(l.lines)

@@ -13,12 +13,14 @@ package control
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"roost/app/api"
 )
@@ -27,6 +29,7 @@ const (
 	socketName = "roost.sock"
 	maxFile    = 64 << 20
 	maxLine    = 96 << 20 // a bag of that size in base64, and room to spare
+	resultKey  = `,"result":`
 )
 
 var errTooLong = &api.Error{Message: "that is too large to pass between roost and its node; the limit is 64 MiB"}
@@ -100,12 +103,22 @@ func (r reply) encode() (net.Buffers, error) {
 	if err != nil || result == nil {
 		return buffers, err
 	}
-	const key = `,"result":`
 	head := buffers[0][:len(buffers[0])-len("}\n")]
-	if len(head)+len(key)+len(result)+len("}") >= maxLine {
+	if len(head)+len(resultKey)+len(result)+len("}") >= maxLine {
 		return nil, errTooLong
 	}
-	return net.Buffers{head, []byte(key), result, []byte("}\n"), r.data}, nil
+	return net.Buffers{head, []byte(resultKey), result, []byte("}\n"), r.data}, nil
+}
+
+// decodeReply cuts the result out, which is last, so that only its caller reads it.
+func decodeReply(line []byte) (r reply, err error) {
+	head, rest, found := bytes.Cut(line, []byte(resultKey))
+	result, closed := bytes.CutSuffix(rest, []byte("}\n"))
+	if found && closed {
+		r.Result, line = result, append(slices.Clip(head), '}')
+	}
+	err = json.Unmarshal(line, &r)
+	return r, err
 }
 
 // readLine also takes a last line that has no end.
