@@ -115,9 +115,9 @@ const ActionPrefix = "/me "
 // Deed is an action's text without its prefix.
 func (m Message) Deed() string { return strings.TrimPrefix(m.Text, ActionPrefix) }
 
-// Written is when a message was written, as far as this node can tell.
+// Written is when a message was written, as far as this node can tell. That is not after it came.
 func (m Message) Written() time.Time {
-	if m.Sent == nil || m.OddSent {
+	if m.Sent == nil || m.OddSent || m.Sent.After(m.Time) && !m.OddTime {
 		return m.Time
 	}
 	return *m.Sent

@@ -92,9 +92,10 @@ func (ob *outbox) statesDate(o *outgoing) bool {
 
 // dateMessage gives a message the date that it is known by. No two with the same words share one,
 // and all are dated in the order of writing.
-func (ob *outbox) dateMessage(o *outgoing, dated uint32, text []byte) {
+func (ob *outbox) dateMessage(o *outgoing, d Draft, text []byte) {
+	dated := d.Dated
 	if dated == 0 {
-		dated = expiryAfter(ob.date(), mailLife)
+		dated = expiryAfter(ob.date()+max(0, d.Written.Unix()-ob.wall), mailLife)
 		if ob.lastDated-dated < maxOutbox { // unsigned: false too when it is the earlier
 			dated = ob.lastDated + 1
 		}

@@ -30,6 +30,9 @@ type Draft struct {
 	// Dated is zero for a new message. For one that may have arrived already it is what Progress
 	// gave, so that its reader is shown it only once.
 	Dated uint32
+	// Written is when a new message counts as written, if that is later than now. It lets an
+	// answer be dated after what its author has read.
+	Written time.Time
 }
 
 func (d Draft) direct() bool { return d.Peer != Address{} }
@@ -86,7 +89,7 @@ func (ob *outbox) post(now time.Time, d Draft) (*outgoing, error) {
 		return nil, err
 	}
 	o.Content, o.Keyed = content, ob.topics.keyed(d) != nil
-	ob.dateMessage(o, d.Dated, o.Content)
+	ob.dateMessage(o, d, o.Content)
 	ob.byTag.Put(o.Tag, o)
 	ob.build(o)
 	return o, nil
@@ -101,7 +104,7 @@ func (ob *outbox) postInternal(dest Address, letter []byte) {
 		return
 	}
 	o := &outgoing{Tag: ob.internalTag(), Dest: dest, Direct: true, Content: letter, SealOnly: true}
-	ob.dateMessage(o, 0, letter)
+	ob.dateMessage(o, Draft{}, letter)
 	ob.byTag.Put(o.Tag, o)
 	ob.build(o)
 }

@@ -353,7 +353,7 @@ func (ob *outbox) resume() {
 // upgrade completes a message that was stored in format 1.
 func (ob *outbox) upgrade(o *outgoing) {
 	if len(o.IDs) == 0 {
-		ob.dateMessage(o, 0, o.Content)
+		ob.dateMessage(o, Draft{}, o.Content)
 	} else if o.Content == nil {
 		o.File = o.IDs[0]
 	}

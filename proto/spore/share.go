@@ -29,7 +29,7 @@ func (fs *fileStore) Share(now time.Time, d Draft, name string, data []byte) (Fi
 	}
 	name = file.SafeName(name)
 	o := &outgoing{Dest: d.dest(), Direct: d.direct()}
-	fs.outbox.dateMessage(o, d.Dated, []byte(name))
+	fs.outbox.dateMessage(o, d, []byte(name))
 	fileID := fs.me.digest(o.Dest, fs.me.address, o.Dated, []byte(tagOwnFile+name))
 	// An offer that is made again keeps its parts if it can, so that a fetch under way goes on.
 	f, parts, size := fs.offered(fileID), []envelope.Envelope(nil), 0
@@ -49,7 +49,7 @@ func (fs *fileStore) Share(now time.Time, d Draft, name string, data []byte) (Fi
 	for _, part := range parts {
 		fs.archive.Put(now, label(part, part.ID(), f.partMarks(part)|custody.Own), part.Wire(), mailLife)
 	}
-	fs.outbox.dateMessage(o, dated, nil)
+	fs.outbox.dateMessage(o, Draft{Dated: dated}, nil)
 	o.File, o.Keyed = f.Magnet, fs.topics.keyed(d) != nil
 	fs.save(f)
 	fs.outbox.byTag.Put(o.Tag, o)

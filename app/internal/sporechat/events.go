@@ -23,6 +23,9 @@ const (
 	// resendWindow bounds what a restored peer is sent again unasked. Whoever stole its key could
 	// claim a restore too, and must get no more than its prekeys would have opened.
 	resendWindow = 7 * 24 * time.Hour
+
+	// maxLead is how far ahead of our clock a line of ours may be dated. It is less than readers take for a wrong clock.
+	maxLead = 4 * time.Minute
 )
 
 var states = [...]string{
@@ -120,10 +123,14 @@ func (s *Adapter) keep(m spore.Message) {
 	}
 	row.Conversation, row.Ref = s.conversationWith(target), ref.Bytes()
 	row.Identity, row.ReplyTo = s.freeIdentity(row.Conversation, m.Handle), stored(m.To)
-	row.Place = s.nextPlace(row.Conversation)
-	if m.Late && !row.Sent.IsZero() {
+	switch {
+	case m.Late && !row.Sent.IsZero():
 		parent, _ := s.DB.MessageByIdentity(row.Conversation, row.ReplyTo)
 		row.Place = slices.MaxFunc([][]byte{placeAt(row.Sent), parent.Place}, bytes.Compare)
+	case row.Sent.After(row.Time) && row.Sent.Sub(row.Time) <= maxLead:
+		row.Place = s.nextPlace(row.Conversation, row.Sent)
+	default:
+		row.Place = s.nextPlace(row.Conversation, row.Time)
 	}
 	s.DB.AddMessage(row)
 	if ref.Stranger {
@@ -138,8 +145,18 @@ func (s *Adapter) keep(m spore.Message) {
 func placeAt(t time.Time) []byte { return binary.BigEndian.AppendUint64(nil, uint64(max(t.Unix(), 0))) }
 
 // nextPlace is that of a line that is written or heard now. It goes last, whatever any clock says.
-func (s *Adapter) nextPlace(conversation int64) []byte {
-	return slices.MaxFunc([][]byte{placeAt(s.Turn.Wall()), s.records.LastPlace(conversation)}, bytes.Compare)
+func (s *Adapter) nextPlace(conversation int64, written time.Time) []byte {
+	return slices.MaxFunc([][]byte{placeAt(written), s.records.LastPlace(conversation)}, bytes.Compare)
+}
+
+// nextDate is the date for a line of ours. Dates are whole seconds, and clocks differ. So that
+// a late reader still gets the order right, it is after the last line's, within maxLead.
+func (s *Adapter) nextDate(conversation int64) time.Time {
+	wall, last := s.Turn.Wall(), s.records.LastPlace(conversation)
+	if bytes.Compare(last, placeAt(wall)) < 0 || bytes.Compare(last, placeAt(wall.Add(maxLead))) >= 0 {
+		return wall
+	}
+	return time.Unix(int64(binary.BigEndian.Uint64(last))+1, 0)
 }
 
 func (s *Adapter) trimStrangers(added int) {

@@ -108,7 +108,11 @@ func (s *Adapter) add(now time.Time, o api.Outgoing) (int64, error) {
 	if o.File != nil {
 		row.HasFile, row.FileName, row.FileSize = true, o.File.Name, int64(len(o.File.Data))
 	}
-	row.Place = s.nextPlace(row.Conversation)
+	written := s.nextDate(row.Conversation)
+	if !d.Mix { // a date that others can push would mark an onion
+		d.Written = written
+	}
+	row.Place = s.nextPlace(row.Conversation, written)
 	row.ID = s.DB.AddMessage(row)
 	if err := s.post(now, row, d, o.File); err != nil {
 		s.records.DropMessage(row.ID)

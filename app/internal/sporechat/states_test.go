@@ -103,3 +103,19 @@ func TestADeletedPostIsNoLongerCarried(t *testing.T) {
 		}
 	}
 }
+
+func TestAQuickAnswerStandsBelowItsQuestionForALateReader(t *testing.T) {
+	d := newDesk(t)
+	ada, bo, cy := d.node("ada"), d.node("bo"), d.node("cy")
+	var want []string
+	for _, round := range []string{"1", "2", "3"} {
+		ada.say("#public", "Q"+round)
+		ada.say("#public", "well?")
+		ada.carryTo(bo)
+		bo.say("#public", "A"+round)
+		bo.carryTo(ada)
+		want = append(want, "Q"+round+": received", "well?: received", "A"+round+": received")
+	}
+	ada.carryTo(cy)
+	cy.shows("#public", want...)
+}
