@@ -44,8 +44,9 @@ type Member struct {
 	Name    string `json:"name"` // as in Message.From
 	Key     string `json:"key"`
 	Me      bool   `json:"me"`
-	Behind  int    `json:"behind"`  // boxes of theirs that others have read and we have not
-	Unacked int    `json:"unacked"` // messages of ours that they have not acknowledged
+	Behind  int    `json:"behind"`           // boxes of theirs that others have read and we have not
+	Unacked int    `json:"unacked"`          // messages of ours that they have not acknowledged
+	Hidden  bool   `json:"hidden,omitempty"` // we do not read them, and Members leaves them out. They can still read
 }
 
 // Person names a member by name or by the start of their key.

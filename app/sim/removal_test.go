@@ -109,3 +109,61 @@ func TestARemovalThatForksHeals(t *testing.T) {
 		})
 	}
 }
+
+// refused wants an operation to be refused in certain words.
+func refused[A, R any](w world, n *node, op api.Op[A, R], args A, words string) {
+	w.t.Helper()
+	if _, err := op.Call(n, args); err == nil || !strings.Contains(err.Error(), words) {
+		w.t.Errorf("%s %+v: got %v, want %q", op, args, err, words)
+	}
+}
+
+func TestAHiddenMemberIsStillAMember(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	w.node("hub", hubReplica)
+	members := w.group(toHub, "ada", "bo", "cy")
+	ada, bo, cy := members[0], members[1], members[2]
+	w.run(time.Minute)
+	call(w, ada, api.HideMember, api.Person{Group: "ridge", Member: "cy", Confirmed: true})
+	if people := call(w, ada, api.Groups, api.None{})[0].People; len(people) != 3 || !people[2].Hidden {
+		t.Errorf("ada lists %+v", people)
+	}
+	w.remove(ada, "@CY")
+	w.await(time.Minute, "cy is out", func() bool { return strings.Contains(cy.notices(), "ada removed you") })
+
+	call(w, ada, api.HideMember, api.Person{Group: "ridge", Member: "bo", Confirmed: true})
+	call(w, ada, api.LeaveGroup, api.Name{Name: "ridge", Confirmed: true})
+	w.await(time.Minute, "bo is told", func() bool { return strings.Contains(bo.notices(), "ada left") })
+}
+
+func TestARemovedMemberCannotSeemToRunTheGroup(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	w.node("hub", hubReplica)
+	members := w.group(toHub, "ada", "bo")
+	ada, bo := members[0], members[1]
+	refused(w, ada, api.RemoveMember, api.Person{Group: "ridge", Member: "ada"}, "group leave")
+	w.remove(ada, "bo")
+	w.run(time.Minute)
+	voucher := call(w, w.node("cy", toHub), api.JoinGroup, api.Name{Name: "ridge"}).Voucher
+	refused(w, bo, api.AddMember, api.Voucher{Group: "ridge", Voucher: voucher}, "have been removed")
+	refused(w, bo, api.RemoveMember, api.Person{Group: "ridge", Member: "ada", Confirmed: true}, "have been removed")
+	refused(w, bo, api.JoinGroup, api.Name{Name: "ridge"}, "leave it first")
+}
+
+func TestOnlyLinesCountAsUnacknowledged(t *testing.T) {
+	w := newWorld(t, 1, 0)
+	w.node("hub", hubReplica)
+	members := w.group(toHub, "ada", "bo")
+	ada, bo := members[0], members[1]
+	w.everyoneHears("hello from", ada, bo)
+	w.run(time.Minute)
+	w.check(bo.stop())
+	call(w, ada, api.React, api.Reacting{ID: ada.line("hello from bo").ID, Text: "👍"})
+	for _, lines := range []int{0, 3} {
+		w.sayMany(ada, "unread", lines)
+		w.run(time.Minute)
+		if got := call(w, ada, api.Groups, api.None{})[0].People[1].Unacked; got != lines {
+			t.Errorf("bo lacks %d lines, and is said to lack %d", lines, got)
+		}
+	}
+}

@@ -183,6 +183,7 @@ func (c *cli) listMembers(args []string) error {
 	}
 	return printTable(c, groups[i].People, "You are still joining.", "NAME KEY NOTE", func(m api.Member) []any {
 		return []any{m.Name, fmt.Sprintf("%.16s", m.Key), phrases(when(m.Me, "you"),
+			when(m.Hidden, "hidden here; can still read"),
 			when(m.Unacked > 0, fmt.Sprint("has not acknowledged ", m.Unacked, " of yours")),
 			when(m.Behind > 0, fmt.Sprint(m.Behind, " of theirs have not arrived")))}
 	})

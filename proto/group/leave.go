@@ -25,7 +25,7 @@ type farewell struct {
 // Leave deletes a group's keys and history, and tells the others.
 func (g *Group) Leave(now time.Time) {
 	next := state{Format: format, Members: []*member{{}}, Errands: append(g.Errands, g.withdrawal()...), Retired: true}
-	if g.IsMember() && !g.Expelled && len(g.others()) > 0 {
+	if g.IsMember() && !g.Expelled && len(g.remaining()) > 0 {
 		msg := &wire.Message{Type: wire.TypeControl, Extension: g.extension()}
 		msg.Extension.Left = true
 		next.Farewell = &farewell{Box: g.Own.Sign(wire.Piece(msg.Bytes(), 0)), Until: now.Add(farewellFor).Unix()}

@@ -27,7 +27,6 @@ type Member struct {
 	Problem   string
 	Behind    int  // boxes that are known to exist and that we have not come to
 	Stuck     bool // some of theirs have been missing for a while
-	Unacked   int  // boxes of ours that they have not acknowledged
 	Far       bool // they are reached only through the replica, as far as we know
 	Stock     bool // their client has no direct delivery
 }
@@ -50,10 +49,40 @@ func (g *Group) People(now time.Time) []Member {
 	return people
 }
 
+// Hidden lists the members whom we no longer follow, and who can still read.
+func (g *Group) Hidden() (people []Member) {
+	for _, m := range g.remaining() {
+		if m.Removed {
+			people = append(people, Member{Key: m.Key, Name: m.Name, Petname: m.Petname})
+		}
+	}
+	return people
+}
+
+// Unacked counts, for each member, the lines of ours that they have not acknowledged.
+func (g *Group) Unacked() map[pigeonhole.Key]int {
+	const opened = 64 // each box before so many is taken for one line
+	from := max(g.lackedFrom(), g.LastLine+1-opened)
+	if from > g.LastLine || g.Expelled {
+		return nil
+	}
+	boxes := g.all.Store.OwnBoxes(g.ID, from, int(g.LastLine+1-from))
+	counts := map[pigeonhole.Key]int{}
+	for _, m := range g.others() {
+		counts[m.Key] = int(max(0, from-m.lacksFrom()))
+		for _, box := range boxes {
+			if box.Position >= m.lacksFrom() {
+				counts[m.Key] += len(box.Lines)
+			}
+		}
+	}
+	return counts
+}
+
 func (g *Group) describe(now time.Time, m *member) Member {
 	p := Member{
 		Key: m.Key, Name: m.Name, Petname: m.Petname, Position: int64(m.Next.Counter() - m.Start), LastBox: m.LastBox,
-		LastEpoch: m.LastEpoch, Pending: len(m.Holes), Problem: m.Problem, Unacked: int(g.position() - m.lacksFrom()),
+		LastEpoch: m.LastEpoch, Pending: len(m.Holes), Problem: m.Problem,
 		Far: g.far(now, m), Stock: m.stock(),
 	}
 	if m.reading != nil {

@@ -40,7 +40,7 @@ func (a *Adapter) must(target string) *group.Group {
 
 // Describe fills in the title and the hint.
 func (a *Adapter) Describe(now time.Time, c *api.Conversation) {
-	g := a.describeGroup(now, a.must(c.Target))
+	g := a.describeGroup(now, a.must(c.Target), nil)
 	c.Detail, c.Hint = words.Plural(g.Members, "member", "members"), g.Hint
 	if g.State != "member" {
 		c.Detail = g.State

@@ -3,6 +3,7 @@ package groupchat
 import (
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"roost/app/internal/names"
 	"roost/app/internal/words"
 	"roost/proto/group"
+	"roost/proto/pigeonhole"
 )
 
 const (
@@ -36,14 +38,23 @@ func (a *Adapter) group(typed string) (*group.Group, error) {
 // memberOf is group for what only a member can do.
 func (a *Adapter) memberOf(typed string) (*group.Group, error) {
 	g, err := a.group(typed)
-	if err == nil && !g.IsMember() {
+	switch {
+	case err != nil:
+		return nil, err
+	case !g.IsMember():
 		return nil, words.Refuse("you are not in %s yet; a member must first add your voucher", g.Name)
+	case g.Expelled:
+		return nil, words.Refuse("you have been removed from %s; you can only read its history, or leave it", g.Name)
 	}
-	return g, err
+	return g, nil
 }
 
 func (a *Adapter) newGroupName(typed string) (string, error) {
-	if g, err := a.group(typed); err == nil {
+	switch g, err := a.group(typed); {
+	case err == nil && g.Expelled:
+		return "", words.Refuse("%s still holds the history of the group that you were removed from; "+
+			"leave it first, or choose another name", g.Name)
+	case err == nil:
 		return "", words.Refuse("you already have a group called %s; the name is yours alone, so choose another", g.Name)
 	}
 	if len(a.groups.List()) >= maxGroups {
@@ -55,19 +66,22 @@ func (a *Adapter) newGroupName(typed string) (string, error) {
 func (a *Adapter) listGroups(now time.Time, _ api.None) ([]api.Group, error) {
 	list := []api.Group{}
 	for _, g := range a.groups.List() {
-		list = append(list, a.describeGroup(now, g))
+		list = append(list, a.describeGroup(now, g, g.Unacked()))
 	}
 	return list, nil
 }
 
-func (a *Adapter) describeGroup(now time.Time, g *group.Group) api.Group {
-	people := g.People(now)
-	out := api.Group{Name: g.Name, State: "member", Members: len(people)}
+// describeGroup is given the counts of what is not acknowledged, since those cost a query and few callers need them.
+func (a *Adapter) describeGroup(now time.Time, g *group.Group, unacked map[pigeonhole.Key]int) api.Group {
+	followed := g.People(now)
+	people := slices.Concat(followed, g.Hidden())
+	out := api.Group{Name: g.Name, State: "member", Members: len(followed)}
 	var stuck []string
 	for i, name := range memberNames(people) {
 		p := people[i]
 		out.People = append(out.People, api.Member{
-			Name: name, Key: hex.EncodeToString(p.Key[:]), Me: p.Me, Behind: p.Behind, Unacked: p.Unacked,
+			Name: name, Key: hex.EncodeToString(p.Key[:]), Me: p.Me, Behind: p.Behind, Unacked: unacked[p.Key],
+			Hidden: i >= len(followed),
 		})
 		if p.Stuck {
 			stuck = append(stuck, name)
@@ -93,7 +107,7 @@ func (a *Adapter) createGroup(now time.Time, n api.Name) (api.Group, error) {
 	if err != nil {
 		return api.Group{}, err
 	}
-	return a.describeGroup(now, a.groups.Create(name, a.Name())), nil
+	return a.describeGroup(now, a.groups.Create(name, a.Name()), nil), nil
 }
 
 func (a *Adapter) leaveGroup(now time.Time, n api.Name) (api.None, error) {
@@ -110,7 +124,11 @@ func (a *Adapter) leaveGroup(now time.Time, n api.Name) (api.None, error) {
 			g.Name, words.Plural(unsent, "message", "messages"))
 	}
 	if !n.Confirmed {
-		return api.None{}, words.Remind("this deletes the keys and history of %s from this node, and tells the others", g.Name)
+		question := "this deletes the keys and history of %s from this node"
+		if g.IsMember() && !g.Expelled {
+			question += ", and tells the others"
+		}
+		return api.None{}, words.Remind(question, g.Name)
 	}
 	g.Leave(now)
 	return api.None{}, nil

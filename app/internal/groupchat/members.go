@@ -1,7 +1,6 @@
 package groupchat
 
 import (
-	"cmp"
 	"encoding/hex"
 	"slices"
 	"strings"
@@ -14,32 +13,51 @@ import (
 	"roost/proto/pigeonhole"
 )
 
+// chosen is the member that a command names.
+type chosen struct {
+	group  *group.Group
+	key    pigeonhole.Key
+	name   string // as it is shown
+	hidden bool
+}
+
 // member finds the one other member with a name or the start of a key.
-func (a *Adapter) member(now time.Time, who api.Person) (*group.Group, pigeonhole.Key, error) {
+func (a *Adapter) member(now time.Time, who api.Person) (chosen, error) {
 	g, err := a.memberOf(who.Group)
 	if err != nil {
-		return nil, pigeonhole.Key{}, err
+		return chosen{}, err
 	}
-	people := g.People(now)
-	known, typed := memberNames(people)[1:], strings.ToLower(strings.TrimSpace(who.Member))
-	var matches []pigeonhole.Key
-	for i, p := range people[1:] {
-		if names.Same(known[i], typed) || len(typed) >= 6 && strings.HasPrefix(hex.EncodeToString(p.Key[:]), typed) {
-			matches = append(matches, p.Key)
+	followed := g.People(now)
+	people := slices.Concat(followed, g.Hidden())
+	known, typed := memberNames(people), strings.ToLower(names.Tidy(who.Member))
+	isMeant := func(i int) bool {
+		return names.Same(known[i], typed) || names.Same("@"+known[i], typed) ||
+			len(typed) >= 6 && strings.HasPrefix(hex.EncodeToString(people[i].Key[:]), typed)
+	}
+	var matches []chosen
+	for i := 1; i < len(people); i++ {
+		if isMeant(i) {
+			matches = append(matches, chosen{g, people[i].Key, known[i], i >= len(followed)})
 		}
 	}
-	if len(matches) != 1 {
-		return nil, pigeonhole.Key{}, words.Refuse("no one member of %s is called %q; the others are: %s", g.Name, who.Member, cmp.Or(strings.Join(known, ", "), "none"))
+	switch {
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(matches) == 0 && isMeant(0):
+		return chosen{}, words.Refuse("%s is you; to go from %s, use `group leave`", known[0], g.Name)
+	case len(people) == 1:
+		return chosen{}, words.Refuse("you are the only member of %s", g.Name)
 	}
-	return g, matches[0], nil
+	return chosen{}, words.Refuse("no one member of %s is called %q; the others are: %s",
+		g.Name, who.Member, strings.Join(known[1:], ", "))
 }
 
 func (a *Adapter) removeMember(now time.Time, who api.Person) (api.None, error) {
-	g, key, err := a.member(now, who)
+	m, err := a.member(now, who)
 	if err != nil {
 		return api.None{}, err
 	}
-	everyone, unable := g.Everyone(), g.CannotFollow(key)
+	everyone, unable := m.group.Everyone(), m.group.CannotFollow(m.key)
 	var cutOff []string
 	for i, name := range memberNames(everyone) {
 		if slices.Contains(unable, everyone[i].Key) {
@@ -48,36 +66,37 @@ func (a *Adapter) removeMember(now time.Time, who api.Person) (api.None, error) 
 	}
 	switch {
 	case len(cutOff) > 0:
-		return api.None{}, words.Refuse("nothing was done: shutting %s out would also cut off %s, who has not been seen to "+
-			"run roost 0.2 or later. Use `group hide` to stop reading %[1]s, who can still read, or found a new group",
-			who.Member, strings.Join(cutOff, ", "))
+		return api.None{}, words.Refuse("nothing was done: shutting %s out would also cut off %s, whom this node has "+
+			"not seen run roost 0.2 or later. Use `group hide` to stop reading %[1]s, who can still read, "+
+			"or found a new group", m.name, strings.Join(cutOff, ", "))
 	case !who.Confirmed:
 		return api.None{}, words.Remind("this shuts %s out of %s for everyone, and all will see that you did; "+
-			"what they have written stays", who.Member, g.Name)
+			"what they have written stays", m.name, m.group.Name)
 	}
-	g.Remove(key)
+	m.group.Remove(m.key)
 	return api.None{}, nil
 }
 
 func (a *Adapter) hideMember(now time.Time, who api.Person) (api.None, error) {
-	g, key, err := a.member(now, who)
-	if err == nil && !who.Confirmed {
+	m, err := a.member(now, who)
+	switch {
+	case err != nil || m.hidden:
+	case !who.Confirmed:
 		err = words.Remind("you will stop reading %s for good; they can still read %s, and what they have written stays",
-			who.Member, g.Name)
-	}
-	if err == nil {
-		g.Hide(key)
+			m.name, m.group.Name)
+	default:
+		m.group.Hide(m.key)
 	}
 	return api.None{}, err
 }
 
 func (a *Adapter) nameMember(now time.Time, who api.Person) (api.None, error) {
-	g, key, err := a.member(now, who)
+	m, err := a.member(now, who)
 	if err == nil && who.Petname != "" {
 		who.Petname, err = names.Check("petname", who.Petname)
 	}
 	if err == nil {
-		g.SetPetname(key, who.Petname)
+		m.group.SetPetname(m.key, who.Petname)
 	}
 	return api.None{}, err
 }

@@ -81,8 +81,11 @@ func drawMembers(g api.Group, width, height int) text.Block {
 	var b text.Block
 	for _, m := range g.People {
 		style, note := look.Name(m.Key), text.If(m.Behind > 0, fmt.Sprint(m.Behind, " due"))
-		if m.Me {
+		switch {
+		case m.Me:
 			style, note = look.Strong, "you"
+		case m.Hidden:
+			style, note = look.Faint, "hidden"
 		}
 		b.Add(text.Spread(text.In(style, text.CutName(m.Name, w-len(note)-1)), text.Faint(note), w))
 	}
@@ -105,7 +108,8 @@ func (p *Pane) drawComposer(width, height int) text.Block {
 	var above text.Block
 	if parent := p.draft().parent; parent != nil && height > 1 {
 		label := text.In(look.Accent, " ┌ reply to ")
-		above.Add(text.Join(label, text.Plain(sender(*parent)+": "), text.Faint(Gist(*parent))).Cut(width - 1))
+		quote := parentWords(api.Parent{From: sender(*parent), Text: Gist(*parent)})
+		above.Add(text.Join(label, text.Faint(quote)).Cut(width - 1))
 	}
 	above.Stack(b)
 	return above

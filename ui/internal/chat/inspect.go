@@ -62,7 +62,7 @@ func route(m api.Message) string {
 func (p *Pane) facts(m api.Message) []widget.Fact {
 	var waitingFor []string
 	for _, person := range p.group().People {
-		if m.Mine && !person.Me && !slices.Contains(m.ReadBy, person.Name) {
+		if m.Mine && !person.Me && !person.Hidden && !slices.Contains(m.ReadBy, person.Name) {
 			waitingFor = append(waitingFor, person.Name)
 		}
 	}
