@@ -14,7 +14,7 @@ import (
 func (c *cli) sendCommand() *cobra.Command {
 	var message api.Outgoing
 	var file, wait string
-	var reply uint
+	var reply idFlag
 	cmd := command("send TARGET [TEXT...]", `Send a message or a file.
 
 TARGET is a group, '#topic' or @peer. TEXT - reads standard input. The command
@@ -53,7 +53,7 @@ roost send @dee --file map.png`, func(args []string) (err error) {
 	})
 	cmd.Flags().StringVar(&file, "file", "", "send `FILE`")
 	cmd.Flags().StringVar(&message.Title, "title", "", "give it a `TITLE`; outside LXMF that is its first line")
-	cmd.Flags().UintVar(&reply, "reply", 0, "answer message `ID`")
+	cmd.Flags().Var(&reply, "reply", "the `ID` of the message that this answers")
 	cmd.Flags().StringVar(&wait, "wait", "", "return once the message is in `STATE`: sent, stored or read")
 	cmd.Flags().BoolVarP(&message.Confirmed, "yes", "y", false, "accept a large cost, clear text or a stranger, unasked")
 	return c.takesTarget(cmd)
@@ -89,7 +89,7 @@ roost search filter --in ridge`, func(args []string) error {
 		return printEach(c, found, func(m api.Message) string { return messageText(m, m.Target, false) })
 	})
 	cmd.Flags().StringVar(&query.Target, "in", "", "look only in `TARGET`")
-	cmd.Flags().IntVar(&query.Limit, "limit", 200, "at most `N` messages, up to 1000")
+	cmd.Flags().IntVar(&query.Limit, "limit", 200, "the number `N` of messages to show at most, up to 1000")
 	return cmd
 }
 

@@ -85,6 +85,19 @@ func number(name, text string) (int64, error) {
 	return n, nil
 }
 
+// idFlag is a flag that holds a message's ID. pflag's own numbers would take 010 for 8.
+type idFlag int64
+
+func (f *idFlag) Set(text string) error {
+	id, err := number("ID", text)
+	*f = idFlag(id)
+	return err
+}
+
+func (f *idFlag) String() string { return strconv.FormatInt(int64(*f), 10) }
+
+func (*idFlag) Type() string { return "id" }
+
 // optional returns an argument that may have been left out.
 func optional(args []string, i int) string {
 	if i < len(args) {

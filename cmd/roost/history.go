@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +26,7 @@ func (c *cli) inboxCommand() *cobra.Command {
 }
 
 func (c *cli) reactCommand() *cobra.Command {
-	return command("react ID TEXT", `React to a message with an emoji or a word.
+	return command("react ID TEXT...", `React to a message with an emoji or a word.
 
 roost log --details shows the ID. A new reaction replaces yours, and an empty
 TEXT takes it back.`, "roost react 42 👍\nroost react 42 ''", func(args []string) error {
@@ -61,7 +62,7 @@ roost log --details shows the ID.`, "roost delete 42", func(args []string) error
 }
 
 func (c *cli) expireCommand() *cobra.Command {
-	cmd := command("expire TARGET [TIME]", `Have a conversation's messages deleted here after a time.
+	cmd := command("expire TARGET [TIME...]", `Have a conversation's messages deleted here after a time.
 
 TIME is such as 30min, 12h, 7d, 4w or never, and counts from when a message came.
 Without it, the present one is printed. Others keep their copies.`, `roost expire ridge 30d
@@ -75,7 +76,7 @@ roost expire ridge never`, func(args []string) error {
 			return c.print(found, api.ExpiryText(found.Seconds))
 		}
 		var err error
-		if expiry.Seconds, err = api.ParseExpiry(args[1]); err != nil {
+		if expiry.Seconds, err = api.ParseExpiry(strings.Join(args[1:], " ")); err != nil {
 			return err
 		}
 		return doConfirmed(c, api.SetExpiry, &expiry, &expiry.Confirmed)

@@ -18,7 +18,8 @@ const (
 
 func (c *cli) logCommand() *cobra.Command {
 	var all, follow, notices, details, markRead bool
-	var last, after uint
+	var last uint
+	var after idFlag
 	cmd := command("log [TARGET]", `Print a conversation, oldest first, or with --all every one as a single feed.
 
 Your own messages show their state: queued, waiting (for airtime), sent,
@@ -50,12 +51,17 @@ roost log --all --follow --after 42 --json`, nil)
 		if !all && !given("after") {
 			r.history = &api.HistoryQuery{Target: args[0], Forward: true, Limit: pageSize}
 		}
+		empty := true
 		err := pages(c, follow, r.next, func(m api.Message) error {
+			empty = false
 			if c.json && m.State == api.Notice && !notices {
 				return nil
 			}
 			return c.print(m, messageText(m, when(all, m.Target), details))
 		})
+		if err == nil && empty && !all && !follow && !given("after") && !given("last") {
+			hint("There is no message in %s. roost inbox lists your conversations.", api.CleanLine(args[0]))
+		}
 		if err != nil || !markRead {
 			return err
 		}
@@ -63,8 +69,8 @@ roost log --all --follow --after 42 --json`, nil)
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "print every conversation, in the order in which messages arrived")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing messages as they arrive")
-	cmd.Flags().UintVarP(&last, "last", "n", 0, "start at the last `N` lines")
-	cmd.Flags().UintVar(&after, "after", 0, "print only what arrived after message `ID`")
+	cmd.Flags().UintVarP(&last, "last", "n", 0, "the number `N` of lines from the end to start at")
+	cmd.Flags().Var(&after, "after", "the `ID` of a message: print only what arrived after it")
 	cmd.Flags().BoolVar(&details, "details", false, "show each message's id, when it came, and its hops and signal")
 	cmd.Flags().BoolVar(&markRead, "mark-read", false, "count the conversation as read")
 	cmd.Flags().BoolVar(&notices, "notices", false, "with --json, include roost's own lines, such as who joined")

@@ -42,7 +42,9 @@ func (h *Chat) react(now time.Time, r api.Reacting) (api.None, error) {
 		err = words.Misuse("a reaction is an emoji or a few words, %d bytes at most; send more as a reply", MaxReaction)
 	case !able:
 		err = words.Refuse("the protocol of this conversation has no reactions; send a message instead")
-	case m.Identity == nil || m.State == api.Notice || m.State == api.Gap:
+	case m.State == api.Notice || m.State == api.Gap:
+		err = words.Refuse("line %d is roost's own, and only you see it", r.ID)
+	case m.Identity == nil:
 		err = words.Refuse("others could not tell which message %d is; send a message instead", r.ID)
 	default:
 		err = reactor.React(now, c.Target, m, text)

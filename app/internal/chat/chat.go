@@ -108,6 +108,14 @@ func (h *Chat) withLikely(err error, typed string) error {
 	if !refused {
 		return err
 	}
+	if likely := h.likely(typed); likely != "" && !strings.Contains(refusal.Message, likely) {
+		return &api.Error{Message: refusal.Message + ". Did you mean " + likely + "?", Usage: refusal.Usage}
+	}
+	return err
+}
+
+// likely returns a conversation whose name is nearly what was typed, or a person who lacks only the @.
+func (h *Chat) likely(typed string) string {
 	const marks = "#@"
 	typed = names.Tidy(typed)
 	for _, c := range h.db.Conversations() {
@@ -116,11 +124,16 @@ func (h *Chat) withLikely(err error, typed string) error {
 			target = "@" + cmp.Or(h.People.Name(address), address)
 		}
 		near := names.NearMiss(strings.TrimLeft(typed, marks), strings.TrimLeft(target, marks))
-		if near && !strings.Contains(refusal.Message, target) && !strings.Contains(target, "~") {
-			return &api.Error{Message: refusal.Message + ". Did you mean " + target + "?", Usage: refusal.Usage}
+		if near && !strings.Contains(target, "~") {
+			return target
 		}
 	}
-	return err
+	for _, kind := range h.kinds {
+		if _, err := kind.Resolve("@" + typed); err == nil {
+			return "@" + typed
+		}
+	}
+	return ""
 }
 
 // conversation finds a target's stored form and its row, whose ID is 0 if nothing has been said yet.

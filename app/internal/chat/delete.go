@@ -3,6 +3,7 @@ package chat
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"roost/app/api"
@@ -57,6 +58,9 @@ func (h *Chat) setExpiry(_ time.Time, e api.Expiry) (api.None, error) {
 	c, err := h.conversation(e.Target)
 	if err != nil {
 		return api.None{}, err
+	}
+	if c.ID == 0 && strings.HasPrefix(c.Target, "#") && h.likely(e.Target) != "" { // any name is a topic
+		return api.None{}, h.withLikely(words.Refuse("you do not follow %s", c.Target), e.Target)
 	}
 	if e.Seconds != 0 && (e.Seconds < int64(expiryGap.Seconds()) || e.Seconds > int64(api.MaxExpiry.Seconds())) {
 		return api.None{}, words.Misuse("history can expire after a minute to ten years, or never")

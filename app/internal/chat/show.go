@@ -78,7 +78,7 @@ func present(c store.Conversation, row store.Message, wall time.Time) api.Messag
 	}
 	latest := wall.Add(24 * time.Hour)
 	m.OddTime = row.Time.Before(engine.EarliestDate) || row.Time.After(latest) && latest.After(engine.EarliestDate)
-	m.Action = row.State != api.Notice && strings.HasPrefix(m.Text, api.ActionPrefix)
+	m.Action = row.State != api.Notice && strings.HasPrefix(strings.TrimRight(m.Text, " \n"), api.ActionPrefix)
 	sent := row.Sent
 	if row.Mine && sent.IsZero() {
 		sent = row.Time

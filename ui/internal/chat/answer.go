@@ -14,12 +14,17 @@ func CanAnswer(m api.Message) bool { return m.Identity != "" && !isNotice(m) }
 // IsTheirs reports whether a message is someone else's.
 func IsTheirs(m api.Message) bool { return !m.Mine && !isNotice(m) }
 
-const unanswerable = "A reply or reaction could not point the others to that message. Write a plain one."
+func whyUnanswerable(m api.Message) string {
+	if isNotice(m) {
+		return "That line is roost's own, and only you see it. Select a message."
+	}
+	return "A reply or reaction could not point the others to that message. Write a plain one."
+}
 
 // replyTo makes the draft a reply.
 func (p *Pane) replyTo(m api.Message) {
 	if !CanAnswer(m) {
-		p.s.Refuse(unanswerable)
+		p.s.Refuse(whyUnanswerable(m))
 		return
 	}
 	p.Rest()
@@ -56,7 +61,7 @@ var usualReactions = []struct{ sign, words string }{
 // ChooseReaction opens the menu of reactions to a message.
 func (p *Pane) ChooseReaction(m api.Message) {
 	if !CanAnswer(m) {
-		p.s.Refuse(unanswerable)
+		p.s.Refuse(whyUnanswerable(m))
 		return
 	}
 	item := func(sign, detail string) dialog.Item {

@@ -156,6 +156,9 @@ func parentWords(p api.Parent) string {
 	if p == (api.Parent{}) {
 		return "a message that is not on this node"
 	}
+	if deed, isAction := strings.CutPrefix(p.Text, api.ActionPrefix); isAction {
+		return "* " + p.From + " " + deed
+	}
 	return p.From + ": " + p.Text
 }
 

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"strings"
+
 	"roost/app/api"
 	"roost/ui/internal/chat"
 	"roost/ui/internal/session"
@@ -28,7 +30,16 @@ func (t *Table) reply(target string, a []string) {
 	}
 }
 
+func isNumber(typed string) bool { return typed != "" && strings.Trim(typed, "0123456789") == "" }
+
 func (t *Table) react(a []string) {
+	if a[1] != "" && !isNumber(a[1]) {
+		if isNumber(a[0]) {
+			t.s.Refuse("A message's ID goes last, as in /react 👍 " + a[0] + ".")
+			return
+		}
+		a = []string{a[0] + " " + a[1], ""}
+	}
 	t.message(a[1], chat.IsTheirs, "Nobody else has written anything here to react to.", func(m api.MessageID) {
 		if a[0] != "" {
 			t.chat.React(m.ID, a[0])

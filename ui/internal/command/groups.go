@@ -24,6 +24,7 @@ func (t *Table) groupCommands() []command {
 		voucher  = param{name: "VOUCHER",
 			ask: "Paste the newcomer's voucher. Whoever made it will be able to read the group."}
 		anyVoucher = param{name: "VOUCHER"}
+		nick       = param{name: "NAME", ask: "What should others call you?"}
 	)
 	return []command{
 		{"group create", []param{newName}, "found a group", func(a []string) { t.createGroup(a[0]) }},
@@ -37,8 +38,11 @@ func (t *Table) groupCommands() []command {
 		{"group remove", []param{group, member}, "shut a member out", t.removeMember},
 		{"group hide", []param{group, member}, "stop reading a member", t.hideMember},
 		{"group leave", []param{group}, "leave a group and delete its keys and history", t.leave},
+		{"nick", []param{nick}, "change your name, and tell the others", t.rename},
 	}
 }
+
+func (t *Table) rename(a []string) { t.Run("set", "name", a[0]) }
 
 func (t *Table) addMember(a []string) {
 	session.Call(t.s, api.AddMember, api.Voucher{Group: a[0], Voucher: a[1]}, func(api.Join) { t.s.Show(session.Join) })
@@ -120,6 +124,7 @@ func (t *Table) showMembers(a []string) {
 		var facts []widget.Fact
 		for _, m := range g.People {
 			about := text.Dots("key "+text.Head(m.Key, 16), text.If(m.Me, "you"),
+				text.If(m.Hidden, "hidden here; can still read"),
 				text.If(m.Unacked > 0, fmt.Sprint("has not acknowledged ", m.Unacked, " of yours")),
 				text.If(m.Behind > 0, fmt.Sprint(m.Behind, " of theirs have not arrived")))
 			facts = append(facts, widget.Fact{Label: m.Name, Value: about})
@@ -128,7 +133,8 @@ func (t *Table) showMembers(a []string) {
 			return session.Bind(name, label, "", func() { t.Run(command, g.Name) })
 		}
 		dialog.Show(t.s, "Members of "+g.Name, dialog.Facts(facts...),
-			key("a", "add", "group add"), key("n", "petname", "group petname"), key("x", "remove", "group remove"))
+			key("a", "add", "group add"), key("n", "petname", "group petname"), key("x", "remove", "group remove"),
+			key("h", "hide", "group hide"))
 	})
 }
 

@@ -23,8 +23,8 @@ type command struct {
 }
 
 // short are the commands that their second word alone also runs.
-var short = []string{"group create", "group join", "group add", "group members", "group leave", "topic follow",
-	"topic unfollow"}
+var short = []string{"group create", "group join", "group add", "group members", "group leave", "group remove",
+	"group hide", "topic follow", "topic unfollow"}
 
 // names returns the ways to type a command.
 func (c command) names() []string {
@@ -137,6 +137,8 @@ func (t *Table) Execute(line string) {
 	case c.name == "group add" && len(strings.TrimSpace(rest)) > longName && !t.isListed(c.split(rest)[0]):
 		groups := t.targets("group")(nil)
 		t.gather(c, []string{text.If(len(groups) == 1, strings.Join(groups, "")), strings.TrimSpace(rest)}, false)
+	case ok && t.leavesOutGroup(c, rest):
+		t.gather(c, append([]string{t.chat.Target()}, command{params: c.params[1:]}.split(rest)...), false)
 	case ok:
 		t.gather(c, c.split(rest), false)
 	case len(near) > 0:
@@ -147,6 +149,15 @@ func (t *Table) Execute(line string) {
 			text.If(len(t.starting(first+" ")) > 0, " with that second word") +
 			". Ctrl-K lists them; start with // to send a slash.")
 	}
+}
+
+// leavesOutGroup reports whether a command about a member begins with the member, and so means the open group.
+func (t *Table) leavesOutGroup(c command, rest string) bool {
+	first, _ := word(rest)
+	groups := t.targets("group")(nil)
+	isFirst := func(group string) bool { return strings.EqualFold(group, first) }
+	return len(c.params) > 1 && c.params[1].name == "MEMBER" && first != "" &&
+		slices.Contains(groups, t.chat.Target()) && !slices.ContainsFunc(groups, isFirst)
 }
 
 func (t *Table) isListed(target string) bool {

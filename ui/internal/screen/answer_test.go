@@ -147,3 +147,27 @@ func TestTextCannotPoseAsAQuoteOrAReaction(t *testing.T) {
 		d.misses("│     ┌")
 	}
 }
+
+func TestAnActionIsQuotedAsItIsShown(t *testing.T) {
+	d := start(t, busyNode(), 80, 24)
+	d.node.message(7).Text = "/me waves"
+	d.changed()
+	d.press(tea.KeyCtrlR)
+	d.sees("┌ reply to * cy waves")
+}
+
+func TestCommandsAsPeopleTypeThem(t *testing.T) {
+	for typed, call := range map[string]string{
+		"/group petname bo Bodil B": `group-petname {"group":"ridge","member":"bo","petname":"Bodil B"}`,
+		"/react well done":          `react {"id":7,"text":"well done"}`,
+		"/nick Ada L":               `configure {"set":{"name":"Ada L"}`,
+	} {
+		d := start(t, busyNode(), 80, 24)
+		d.typeIn(typed + "\n")
+		d.called(call, 1)
+	}
+	d := start(t, busyNode(), 80, 24)
+	d.typeIn("/react 3 👍\n")
+	d.sees("ID goes last")
+	d.called("react", 0)
+}

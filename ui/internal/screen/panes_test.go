@@ -173,6 +173,7 @@ func TestTheNodesQuestionIsAskedBeforeADeletion(t *testing.T) {
 	for _, c := range []struct{ typed, op, args string }{
 		{"/group leave ridge", "group-leave", `"name":"ridge"`},
 		{"/group remove ridge bo", "group-remove", `"group":"ridge","member":"bo"`},
+		{"/remove bo", "group-remove", `"group":"ridge","member":"bo"`},
 		{"/stream forget log", "stream-forget", `"name":"log"`},
 		{"/clear", "clear-history", `"target":"ridge"`},
 		{"/interface remove hub", "configure", `"set":{"interface.hub.kind":""}`},
