@@ -2,6 +2,7 @@ package app
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -80,7 +81,7 @@ func runProgram(
 	defer cancel()
 	var complaint lastBytes
 	cmd := exec.CommandContext(ctx, program)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "ROOST_DIR="+dir)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "ROOST_DIR="+dir, "PATH="+pathWithRoost())
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(append(line, '\n')), &complaint
 	// In a session of its own it cannot reach the screen's terminal, and its children end with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -95,8 +96,17 @@ func runProgram(
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return true, fmt.Errorf("it was stopped after %v", limit)
 	default:
-		return true, fmt.Errorf("%w: %s", err, api.CleanLine(string(complaint)))
+		return true, fmt.Errorf("%w: %s", err, complaint.lastLine())
 	}
+}
+
+// pathWithRoost lets the program run roost, however the node was started.
+func pathWithRoost() string {
+	path := cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin")
+	if self, err := os.Executable(); err == nil {
+		path += ":" + filepath.Dir(self)
+	}
+	return path
 }
 
 // lastBytes keeps the end of what is written to it.
@@ -106,4 +116,10 @@ func (b *lastBytes) Write(p []byte) (int, error) {
 	all := append(*b, p...)
 	*b = all[max(0, len(all)-complaintBytes):]
 	return len(p), nil
+}
+
+// lastLine is where most programs name the cause, after any trace.
+func (b *lastBytes) lastLine() string {
+	text := bytes.TrimSpace(*b)
+	return api.CleanLine(string(text[bytes.LastIndexByte(text, '\n')+1:]))
 }

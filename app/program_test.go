@@ -17,7 +17,9 @@ func TestAProgramIsBoundedAndItsFailureExplained(t *testing.T) {
 		limit         time.Duration
 	}{
 		{"#!/bin/sh\nsleep 600 & wait\n", "stopped after", true, 50 * time.Millisecond},
-		{"#!/bin/sh\nseq 100000 >&2; cat >&2; echo last words >&2; exit 3\n", "last words", true, time.Minute},
+		{"#!/bin/sh\nseq 100000 >&2; cat >&2; echo last words >&2; exit 3\n", "exit status 3: last words", true,
+			time.Minute},
+		{"#!/bin/sh\ncommand -v app.test >&2; exit 1\n", "/app.test", true, time.Minute}, // as it would find roost
 		{"#!/bin/sh\r\ntrue\r\n", "line ends", false, time.Minute},
 		{"echo no shell reads this\n", "#! line", false, time.Minute},
 	} {

@@ -423,6 +423,12 @@ func TestAConversationStaysOnLXMFWhenSporeIsHeardLater(t *testing.T) {
 	w.reaches(bo, "@ada", ada, "@bo", lxmfDigits)
 	w.reaches(ada, "@bo/spore", bo, "@ada/spore", sporeDigits)
 	w.reaches(ada, "@bo", bo, "@ada", lxmfDigits)
+
+	w.check(bo.say("#public", "to all"))
+	w.reads(time.Hour, ada, "#public", "to all")
+	if from := ada.lastIn("#public").From; from != "bo" {
+		t.Errorf("in a topic bo is called %s", from)
+	}
 }
 
 func TestPaperIsReadOnceAndOnlyByItsRecipient(t *testing.T) {

@@ -83,12 +83,17 @@ func (p *People) Twin(address string) (twin string, second bool) {
 	return p.twins[address], p.seconds[address]
 }
 
-// NameToKeep is the name under which to remember somebody whom the user writes to, or empty if it is in doubt.
-func (p *People) NameToKeep(address string) string {
+// PersonsName is Name without the ending that says which of two addresses is meant.
+func (p *People) PersonsName(address string) string {
 	if twin, second := p.Twin(address); second {
 		address = twin
 	}
-	if name := p.Name(address); !strings.Contains(name, "~") {
+	return p.Name(address)
+}
+
+// NameToKeep is the name under which to remember somebody whom the user writes to, or empty if it is in doubt.
+func (p *People) NameToKeep(address string) string {
+	if name := p.PersonsName(address); !strings.Contains(name, "~") {
 		return name
 	}
 	return ""

@@ -78,7 +78,8 @@ func (s *Adapter) Annotate(now time.Time, target string, rows []store.Message, o
 		case m.Mine:
 			m.From = s.Name()
 		case m.State != api.Notice:
-			m.From, m.Unverified = s.nameOf(author), len(row.Author) == 0
+			m.From = cmp.Or(s.Chat.People.PersonsName(author.String()), s.nameOf(author))
+			m.Unverified = len(row.Author) == 0
 		case row.Notice != nil:
 			m.Text = s.wordNotice(author, *row.Notice)
 		}

@@ -38,6 +38,9 @@ func (n *Node) listSettings(time.Time, api.None) ([]api.Setting, error) {
 
 // configure checks a change and applies it, for good or on trial.
 func (n *Node) configure(now time.Time, changes api.Changes) (api.None, error) {
+	if err := n.checkProgram(changes.Set); err != nil {
+		return api.None{}, err
+	}
 	if changes.ForS != 0 {
 		return api.None{}, n.try(now, changes)
 	}

@@ -145,7 +145,8 @@ func (p *Pane) drawConversation(width, height int, alone bool) text.Block {
 				elsewhere += Counted(other)
 			}
 		}
-		box.Title = widget.Title(p.target, text.If(elsewhere > 0, "Ctrl-G: "+Badge(elsewhere, false)+" new"), c.Detail,
+		news := text.If(w >= narrow, "Ctrl-G: ") + Badge(elsewhere, false) + " new elsewhere"
+		box.Title = widget.Title(p.target, text.If(elsewhere > 0, news), c.Detail,
 			text.If(c.ExpiryS > 0, "kept "+api.ExpiryText(c.ExpiryS)),
 			text.If(c.Kind == "group", replicaWords(p.s.Status)), text.If(c.Muted, "muted"))
 	}
