@@ -104,7 +104,9 @@ roost bag import < mail.txt`, func(paths []string) error {
 			}
 			total.New, total.Known = total.New+got.New, total.Known+got.Known
 		}
-		if err := c.print(total, fmt.Sprintf("%s, %d already here", count(total.New, "new envelope"), total.Known)); err != nil {
+		summary := fmt.Sprintf("%s, %d already here", count(total.New, "new envelope"), total.Known)
+		onlyProblems := total.New+total.Known == 0 && len(total.Problems) > 0
+		if err := c.print(total, when(!onlyProblems, summary)); err != nil {
 			return err
 		}
 		if len(total.Problems) == 0 {

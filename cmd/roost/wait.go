@@ -18,7 +18,7 @@ func checkWait(typed, target string) (state string, err error) {
 	case !slices.Contains(milestones, state):
 		return "", usage("--wait cannot be %q; use sent, stored or read", typed)
 	case state != api.Sent && strings.HasPrefix(api.CleanLine(target), "#"):
-		return "", usage("nobody acknowledges a post to a topic, so it is never %s; use --wait sent", state)
+		return "", usage("nobody acknowledges a post to a topic, so that could take for ever; use --wait sent")
 	}
 	return state, nil
 }

@@ -109,6 +109,7 @@ func (p *Pane) end() {
 		h.jump(0)
 		return
 	}
+	h.ruleAbove, h.rows = 0, nil
 	last := c.LastID
 	for _, m := range h.messages {
 		last = max(last, m.Cursor)
