@@ -178,6 +178,9 @@ func TestReadMarksFollowWhatWasSeen(t *testing.T) {
 	if unread := d.node.count("ridge").Unread; unread != 0 {
 		t.Errorf("%d unread at the end", unread)
 	}
+	d.press(tea.KeyPgUp, tea.KeyPgUp, tea.KeyPgUp)
+	d.sees("line 0")
+	d.misses("── new")
 }
 
 func TestNewMessagesAreCountedAtEverySize(t *testing.T) {
