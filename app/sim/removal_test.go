@@ -110,6 +110,38 @@ func TestARemovalThatForksHeals(t *testing.T) {
 	}
 }
 
+// The host has lost the boxes that moved the others' streams, and they read another branch of its own.
+func TestAHostOnARadioGoesBackPastARemovalWithStockTrafficAlone(t *testing.T) {
+	skipIfShort(t)
+	const limit = 14 * time.Hour
+	w, radio := newWorld(t, 3, 0), quietRadio(7, 10).with(stockOnly)
+	ada := w.node("ada", radio.with(keys{"replica": "true"}))
+	bo, cy, dee := w.node("bo", radio), w.node("cy", radio), w.node("dee", radio)
+	w.check(w.found("ridge", ada, bo, cy, dee))
+	w.everyoneHears("hello from", ada, bo, cy, dee)
+	w.run(time.Minute)
+	backup := w.snapshot(ada)
+	w.hasOnce(limit, bo, w.sayMany(ada, "first", 10)...)
+	w.remove(ada, "cy")
+	w.run(5 * time.Minute)
+	w.hasOnce(limit, bo, w.sayMany(ada, "before", 3)...)
+	w.run(time.Minute)
+	w.check(errors.Join(bo.stop(), cy.stop(), dee.stop()))
+	w.putBack(ada, backup, false)
+	w.check(ada.say("ridge", "after"))
+	w.run(20 * time.Minute)
+
+	w.check(errors.Join(bo.start(), cy.start(), dee.start(), bo.say("ridge", "bo is back")))
+	w.hears(limit, "bo is back", ada)
+	w.hears(limit, "after", bo, dee)
+	w.check(ada.say("ridge", "secret"))
+	w.hears(limit, "secret", bo, dee)
+	w.run(10 * time.Minute)
+	if cy.line("secret").ID != 0 {
+		t.Errorf("cy has %q", cy.texts("ridge"))
+	}
+}
+
 // refused wants an operation to be refused in certain words.
 func refused[A, R any](w world, n *node, op api.Op[A, R], args A, words string) {
 	w.t.Helper()

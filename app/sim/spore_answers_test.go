@@ -74,3 +74,17 @@ func TestALateReplyStandsBelowItsPostWhateverItsClock(t *testing.T) {
 	call(w, ada, api.ImportBag, bag)
 	w.reads(time.Minute, ada, "#hut", "tea?", "yes")
 }
+
+func TestClocksThatDifferALittleReorderNoTopic(t *testing.T) {
+	for _, skew := range []time.Duration{-3 * time.Minute, 3 * time.Minute} {
+		w := newWorld(t, 1, 0)
+		ada, bo := w.node("ada", sporeHub), w.node("bo", toSporeHub, func(n *node) { n.skew = skew })
+		w.run(time.Minute)
+		lines := []string{"Q1", "A1", "Q2", "A2", "Q3", "A3"}
+		for i, line := range lines {
+			w.check([]*node{ada, bo}[i%2].say("#public", line))
+			w.run(10 * time.Second)
+		}
+		w.reads(time.Minute, w.node("cy", toSporeHub), "#public", lines...)
+	}
+}

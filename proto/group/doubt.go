@@ -98,6 +98,40 @@ func (g *Group) stepDoubts(now time.Time) {
 			g.all.alarm.Soon()
 		}))
 	}
+	if !ways.Free() && g.anyFar(now) {
+		g.doubtLastMove(now)
+	}
+}
+
+// doubtLastMove looks for the box that last moved our stream, though all have acknowledged it. A member who went
+// back to a backup along with the replica can neither step past that box, nor be heard to lack it.
+func (g *Group) doubtLastMove(now time.Time) {
+	if len(g.Moves) == 0 {
+		return
+	}
+	box, ok := g.all.Store.Box(g.ID, g.me().Key, g.Moves[len(g.Moves)-1].At.Counter())
+	if ok && !box.Due && box.Position < g.lackedFrom() && now.Sub(box.KeptAt) < surelyKept {
+		g.traceLoss(now, box, false)
+	}
+}
+
+// traceLoss goes back from a box to one that the replica has, and has all after that written again.
+func (g *Group) traceLoss(now time.Time, box Kept, laterLost bool) {
+	const stride = 4
+	g.checking++
+	g.checks = append(g.checks, g.all.Carrier.Check(now, box.At, func(now time.Time, found carrier.Box) {
+		g.checking--
+		earlier := g.all.Store.OwnBoxes(g.ID, box.Position-stride, 1)
+		mayBeHeld := len(earlier) > 0 && earlier[0].Position < box.Position && now.Sub(earlier[0].KeptAt) < surelyKept
+		switch {
+		case found.Missing && mayBeHeld:
+			g.traceLoss(now, earlier[0], true)
+		case found.Missing || laterLost:
+			g.all.Store.MakeDue(g.ID, box.Position-stride+1, now.Add(-surelyKept))
+			g.depositsIdle = false
+		}
+		g.all.alarm.Soon()
+	}))
 }
 
 // samples picks the boxes to look for: the first that each member lacks, which
