@@ -206,7 +206,7 @@ func (g *Group) gotRequest(now time.Time, in *induction, box carrier.Box) {
 	request, err := voucher.Parse(in.Voucher, box.Data)
 	switch {
 	case box.Tombstone:
-		g.endInduction(in, "the newcomer withdrew it")
+		g.endInduction(in, "the replica says that the newcomer withdrew it; if they did not, add it again")
 	case err != nil:
 		g.endInduction(in, fmt.Sprintf("its request was refused: %v", err))
 	default:

@@ -183,7 +183,7 @@ func (g *Group) gotAnswer(now time.Time, box carrier.Box) {
 	j, piece := g.Joining, box.Data
 	switch {
 	case box.Tombstone:
-		g.failJoin("the answer to the voucher was withdrawn")
+		g.failJoin("the replica says that the voucher was withdrawn")
 	case len(piece) == 0 || piece[0] != wire.Chunk && piece[0] != wire.Final || len(j.Answer) > maxReply:
 		g.failJoin("the answer to the voucher is malformed")
 	default:
