@@ -13,7 +13,7 @@ import (
 	"roost/app/api"
 )
 
-var kills = flag.Int("kills", 6, "how many times TestKillsUnderLoad kills a node")
+var kills = flag.Int("kills", 15, "how many times TestKillsUnderLoad kills a node")
 
 // writer sends numbered messages from a node until it is told to stop.
 type writer struct {
@@ -79,8 +79,12 @@ func TestKillsUnderLoad(t *testing.T) {
 				eventually(t, "the replica", func() bool { r := w.status().Replica; return r != nil && r.Connected })
 			}
 			time.Sleep(time.Duration(random.IntN(300)) * time.Millisecond)
-			nodes[i%len(nodes)].kill()
-			nodes[i%len(nodes)].serve()
+			n := nodes[i%len(nodes)]
+			n.kill()
+			n.serve()
+			if n != replica { // after four kills it would spare its hub, until it is given the address again
+				n.run("config", "set", "connect="+address)
+			}
 		}
 	}()
 

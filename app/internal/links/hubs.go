@@ -64,8 +64,11 @@ func (l *Links) holdBack(now time.Time, i *Interface) bool {
 	case spent.Short > freeVisits:
 		i.health.dialAt = now.Add(lastVisitDelay)
 		i.Problem = fmt.Sprintf("%s: roost dials %s after starting; leave it running", why, words.About(lastVisitDelay))
+	default:
+		return false
 	}
-	return spent.Short > freeVisits
+	l.Log.Warn("interface waits", "interface", i.Name, "problem", i.Problem)
+	return true
 }
 
 // DialNow ends the wait of the hubs whose address a key sets, since the user has given it again.

@@ -191,6 +191,9 @@ func TestTheUserMayDialAHubThatIsHeldBack(t *testing.T) {
 		s.CountVisit(s.now, "hub:4242")
 	}
 	s.start()
+	if !strings.Contains(s.log.String(), "config set connect again") {
+		t.Errorf("the log does not say why nothing is dialled: %s", &s.log)
+	}
 	for _, key := range []string{"name", "connect"} {
 		s.DialNow(s.now, key)
 		s.pass(0)

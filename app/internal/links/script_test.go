@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,6 +26,7 @@ type script struct {
 	now    time.Time
 	ports  []*fakePort // all that were ever opened
 	a, b   *fakeNetwork
+	log    strings.Builder
 }
 
 type fakePort struct {
@@ -78,7 +80,7 @@ func check(t *testing.T, err error) {
 
 // start runs the node anew, as after a crash.
 func (s *script) start() {
-	log := slog.New(slog.DiscardHandler)
+	log := slog.New(slog.NewTextHandler(&s.log, nil))
 	s.a, s.b = &fakeNetwork{name: "a"}, &fakeNetwork{name: "b"}
 	s.engine = engine.New(s.now, engine.Config{Host: fakeHost{}, Store: s.db, Log: log})
 	s.Links = New(Config{
