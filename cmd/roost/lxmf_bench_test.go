@@ -44,7 +44,15 @@ func BenchmarkMailAirtimeBesidePython(b *testing.B) {
 	pythons[0].insist("announce", pythons[1].address, func() { pythons[1].do("announce", "name", "Pia") })
 	theirs("hello")
 
-	spent := func(first int) float64 { return air.spent(first) + air.spent(first+1) }
+	spent := func(first int) (seconds float64) {
+		const searchSize = 21 // the frame in which a node that has just started asks for a replica
+		for _, f := range decode[frame](b, air.server.lines()) {
+			if (f.Radio == first || f.Radio == first+1) && f.Bytes != searchSize {
+				seconds += f.AirtimeMS / 1000
+			}
+		}
+		return seconds
+	}
 	oursBefore, theirsBefore := spent(0), spent(2)
 	for b.Loop() {
 		ours(randomText(40))
