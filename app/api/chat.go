@@ -109,6 +109,9 @@ type Message struct {
 	File        *File     `json:"file,omitempty"`
 }
 
+// LongMessage is the name of a File that is still arriving in a group, and may turn out to be a text.
+const LongMessage = "long message"
+
 // ActionPrefix begins a text that tells what its author does. It is sent as it is, so that any client can show it.
 const ActionPrefix = "/me "
 

@@ -85,7 +85,7 @@ func (a *Adapter) Annotate(now time.Time, target string, rows []store.Message, o
 }
 
 func annotateFetch(m *api.Message, f group.Fetch) {
-	m.State, m.File = api.Arriving, &api.File{Name: "long message", Size: int64(f.Size), Done: f.Done, Parts: f.Total}
+	m.State, m.File = api.Arriving, &api.File{Name: api.LongMessage, Size: int64(f.Size), Done: f.Done, Parts: f.Total}
 	if f.Offered {
 		m.State = api.Offered
 		m.Note = fmt.Sprintf("`retry` fetches its %d boxes, which cost the sender airtime; `cancel` skips it", f.Total)

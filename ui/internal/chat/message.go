@@ -78,7 +78,10 @@ func mark(m api.Message, now time.Time) text.Line {
 }
 
 func fileWords(f *api.File) string {
-	words := text.Dots(f.Name, text.Size(f.Size))
+	words := text.Dots("file "+f.Name, text.Size(f.Size))
+	if f.Name == api.LongMessage && f.Done < f.Parts {
+		words = text.Dots(f.Name, text.Size(f.Size))
+	}
 	if f.Done < f.Parts {
 		words += fmt.Sprintf(" · %d of %d parts", f.Done, f.Parts)
 	}
@@ -121,7 +124,7 @@ func (c columns) draw(m api.Message, now time.Time) []text.Line {
 		lines, label = append(lines, text.Join(clock, name)), indent
 	}
 	if m.File != nil {
-		words := text.Dots("file "+fileWords(m.File), text.If(!m.Mine && CanSave(m), "/save"))
+		words := text.Dots(fileWords(m.File), text.If(!m.Mine && CanSave(m), "/save"))
 		lines, label = append(lines, text.Hanging(label, look.Accent, words, c.width)...), indent
 		if f := m.File; f.Done < f.Parts && f.Done > 0 {
 			lines = append(lines, text.Join(indent, bubble.Meter(look.Good, float64(f.Done)/float64(f.Parts), 20)))
@@ -236,7 +239,7 @@ func Transcript(m api.Message) string {
 		words = "[answers " + p.From + ": " + text.Head(p.Text, 40) + "] " + words
 	}
 	if m.File != nil {
-		words = strings.TrimSpace("[file " + fileWords(m.File) + "] " + words)
+		words = strings.TrimSpace("[" + fileWords(m.File) + "] " + words)
 	}
 	return fmt.Sprintf("%s %s %s\n", m.Written().Local().Format(time.DateTime), who,
 		strings.ReplaceAll(words, "\n", "\n    "))
