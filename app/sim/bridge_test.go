@@ -114,6 +114,19 @@ func TestAMemberOnTheMixnetCanLetOneOnTheMeshIn(t *testing.T) {
 	w.hears(40*time.Second, long, ada)
 }
 
+func TestANewcomersFirstLineLeavesTheMixnetAsSoonAsAnyOther(t *testing.T) {
+	for pause := time.Duration(0); pause < 2*time.Minute; pause += 10 * time.Second {
+		w := newWorld(t, 1, 0)
+		x := w.mixnet()
+		x.bridge("hub", hubReplica)
+		ada, dee := w.node("ada", toHub), x.member("dee")
+		w.check(w.found("ridge", ada, dee))
+		w.run(pause)
+		w.check(dee.say("ridge", "first"))
+		w.hears(20*time.Second, "first", ada)
+	}
+}
+
 func TestMixnetBoxesReachAWireWithinSeconds(t *testing.T) {
 	w := newWorld(t, 1, 0)
 	x := w.mixnet()

@@ -40,7 +40,8 @@ func (g *Group) readOf(m *member, at pigeonhole.ReadCap) carrier.Read {
 		At: at, Own: m == g.me(), Reach: g.reach, Expand: g.expand(m),
 		Far: func(now time.Time) bool {
 			graced := !m.stock() && !m.Where.Heard && m.Where.ReplicaAt == 0 && since(now, m.Where.MetAt) < strangerGrace
-			return m != g.me() && g.far(now, m) && !graced
+			// The grace saves airtime. Where there is none to save, it would only put off asking a bridge.
+			return m != g.me() && g.far(now, m) && (!graced || g.all.Carrier.Ways().Free())
 		},
 		Turn: func(tag carrier.Tag) int { return g.turn(m, tag) },
 	}
