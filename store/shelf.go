@@ -14,6 +14,8 @@ const boxesPerStep = 500
 
 const keptColumns = "id, conversation, own, position, part, kept_at, gone, confirmed, due, record"
 
+const atPlace = "conversation = ? AND stream = ? AND counter = ?"
+
 // streamOf is enough of a stream's key to tell it from the others of a group.
 func streamOf(key pigeonhole.Key) []byte { return key[:8] }
 
@@ -61,11 +63,19 @@ func (s Groups) keptBoxes(where string, args ...any) (conversation int64, boxes 
 
 // Box returns the box at a place.
 func (s Groups) Box(conversation int64, stream pigeonhole.Key, counter uint64) (group.Kept, bool) {
-	_, boxes := s.keptBoxes("conversation = ? AND stream = ? AND counter = ?", conversation, streamOf(stream), int64(counter))
+	_, boxes := s.keptBoxes(atPlace, conversation, streamOf(stream), int64(counter))
 	if len(boxes) == 0 {
 		return group.Kept{}, false
 	}
 	return boxes[0], true
+}
+
+// BoxByID returns a box that DueBoxes has named.
+func (s Groups) BoxByID(id int64) (group.Kept, bool) {
+	if _, boxes := s.keptBoxes("id = ?", id); len(boxes) > 0 {
+		return boxes[0], true
+	}
+	return group.Kept{}, false
 }
 
 // BoxByTag returns a box of any group.
@@ -88,10 +98,24 @@ func (s Groups) SetMarks(id int64, m group.Marks) {
 	s.exec("UPDATE kept_box SET gone = ?, confirmed = ?, due = ? WHERE id = ?", m.Left, m.Confirmed, m.Due, id)
 }
 
-// DueBoxes returns the first n boxes that the replica should get: pieces, or all others.
-func (s Groups) DueBoxes(conversation int64, pieces bool, n int) []group.Kept {
-	_, boxes := s.keptBoxes("conversation = ? AND due AND (part = 1) = ? ORDER BY id LIMIT ?", conversation, pieces, n)
-	return boxes
+// Confirm marks a box as held by another node, and reports whether it was not before.
+func (s Groups) Confirm(conversation int64, at pigeonhole.ReadCap) (first bool) {
+	_, changed := s.exec("UPDATE kept_box SET confirmed = 1 WHERE NOT confirmed AND "+atPlace,
+		conversation, streamOf(at.Key()), int64(at.Counter()))
+	return changed > 0
+}
+
+// Settle marks a box as no longer due at the replica.
+func (s Groups) Settle(conversation int64, at pigeonhole.ReadCap) {
+	s.exec("UPDATE kept_box SET due = 0 WHERE "+atPlace, conversation, streamOf(at.Key()), int64(at.Counter()))
+}
+
+// DueBoxes returns the IDs of the first n boxes that the replica should get: pieces, or all others.
+func (s Groups) DueBoxes(conversation int64, pieces bool, n int) (ids []int64) {
+	var id int64
+	s.each("SELECT id FROM kept_box WHERE conversation = ? AND due AND (part = 1) = ? ORDER BY id LIMIT ?",
+		[]any{conversation, pieces, n}, []any{&id}, func() { ids = append(ids, id) })
+	return ids
 }
 
 // MakeDue marks our boxes from a position on as due again, if they are newer than a time.

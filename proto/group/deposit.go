@@ -62,9 +62,13 @@ func (g *Group) stepDeposits(now time.Time) {
 	}
 }
 
-func (g *Group) depositSome(now time.Time, ways carrier.Ways, due []Kept) {
-	for _, box := range due {
-		if slices.ContainsFunc(g.deposits, func(d *deposit) bool { return d.box.ID == box.ID }) {
+func (g *Group) depositSome(now time.Time, ways carrier.Ways, due []int64) {
+	for _, id := range due {
+		if slices.ContainsFunc(g.deposits, func(d *deposit) bool { return d.box.ID == id }) {
+			continue
+		}
+		box, ok := g.all.Store.BoxByID(id)
+		if !ok {
 			continue
 		}
 		fresh := box.Own && now.Sub(box.KeptAt) < freshFor && (!box.Confirmed || ways.Direct)
@@ -151,10 +155,7 @@ func (g *Group) deposited(box Kept, held bool) {
 }
 
 func (g *Group) settleDeposit(box Kept) {
-	if box, ok := g.all.Store.Box(g.ID, box.At.Key(), box.At.Counter()); ok {
-		box.Due = false
-		g.all.Store.SetMarks(box.ID, box.Marks)
-	}
+	g.all.Store.Settle(g.ID, box.At)
 	g.depositsIdle, g.depositAt = false, time.Time{}
 	g.all.alarm.Soon()
 }

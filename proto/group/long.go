@@ -177,13 +177,8 @@ func (g *Group) broadcastPiece(now time.Time, long *longWrite, box Kept) {
 
 // confirmPiece notes that another node holds a piece of ours.
 func (g *Group) confirmPiece(box Kept) {
-	box, ok := g.all.Store.Box(g.ID, box.At.Key(), box.At.Counter())
-	if !ok || box.Confirmed {
-		return
-	}
-	box.Confirmed = true
-	g.all.Store.SetMarks(box.ID, box.Marks)
-	if long := g.longAt(box.Position); long != nil {
+	first := g.all.Store.Confirm(g.ID, box.At)
+	if long := g.longAt(box.Position); long != nil && first {
 		long.Held++
 		g.changed()
 	}

@@ -59,10 +59,14 @@ type Shelf interface {
 	BoxByTag(carrier.Tag) (group int64, box Kept, ok bool)
 	// OwnBoxes returns up to n of the boxes of our stream from a position on, in order.
 	OwnBoxes(group, from int64, n int) []Kept
+	BoxByID(id int64) (Kept, bool)
 	SetMarks(id int64, marks Marks)
+	// Confirm sets that mark of a box, and reports whether it lacked it. Settle clears Due.
+	Confirm(group int64, at pigeonhole.ReadCap) (first bool)
+	Settle(group int64, at pigeonhole.ReadCap)
 
-	// DueBoxes returns the first n boxes that the replica should get: pieces, or all others.
-	DueBoxes(group int64, pieces bool, n int) []Kept
+	// DueBoxes returns the IDs of the first n boxes that the replica should get: pieces, or all others.
+	DueBoxes(group int64, pieces bool, n int) []int64
 	// MakeDue marks our boxes from a position on, with their pieces, as due again if they are newer than a time.
 	MakeDue(group, from int64, since time.Time)
 	// MakeAllDue marks the boxes of every member's stream as due again, and the pieces of others.

@@ -2,6 +2,9 @@ package pigeonhole
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"slices"
 	"testing"
 )
 
@@ -44,5 +47,16 @@ func TestTwoQuickBoxesInOnePlaceShareNoKeystream(t *testing.T) {
 	empty, other := plain.At(at).Seal(nil), plain.At(at).Seal([]byte("x"))
 	if bytes.Equal(empty.Ciphertext[100:116], other.Ciphertext[100:116]) {
 		t.Error("their padding is encrypted alike")
+	}
+}
+
+// The sum is of a box that Python's hpqc made by the table in docs/conformance.md.
+func TestAQuickBoxHasTheDocumentedForm(t *testing.T) {
+	const want = "64eab883d5cc468ec6c4789ca9831d0c59b099b915ec543871fd3d422ab51bf0"
+	plain := testStream.Twinned(testStream.Read().Index())
+	at, _ := plain.Read().Twin()
+	box := plain.At(at).Advance(1).Seal([]byte("hello"))
+	if got := fmt.Sprintf("%x", sha256.Sum256(slices.Concat(box.ID[:], box.Signature[:], box.Ciphertext))); got != want {
+		t.Errorf("its sum is %s", got)
 	}
 }

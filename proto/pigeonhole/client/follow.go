@@ -240,7 +240,11 @@ func (f *Follower) advance(now time.Time) {
 	c, s := f.client, f.window[0]
 	c.dropSlot(s)
 	f.reading.cancel()
-	f.window, f.At = f.window[1:], s.at.Advance(1)
+	if f.window = f.window[1:]; len(f.window) > 0 {
+		f.At = f.window[0].at
+	} else {
+		f.At = s.at.Advance(1)
+	}
 	f.reading, f.lastBox, f.misses, f.failures, f.problem, f.width = nil, now, 0, 0, "", 0
 	f.askedAt = time.Time{}
 	if f.Limit == 1 {
