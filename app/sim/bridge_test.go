@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"roost/app/api"
+	"roost/proto/airtime"
 	"roost/proto/pigeonhole"
 	"roost/proto/pigeonhole/replica"
 	"roost/store"
@@ -147,9 +148,24 @@ func TestMixnetBoxesReachAWireWithinSeconds(t *testing.T) {
 
 // A stock bridge looks in its mixnet only for a read, and until then has nothing to push.
 func TestAClientOnAWirePollsAStockBridge(t *testing.T) {
+	pollsAStockBridge(t, poseAsBridge)
+}
+
+// A stock bridge's path response has no flags, and its next announce may be ten minutes away.
+func TestAClientOnAWirePollsABridgeThatHasNotYetAnnounced(t *testing.T) {
+	pollsAStockBridge(t, func(n *node) {
+		n.options.Schedules.Replica = func(m airtime.Medium) replica.Schedule {
+			s := replica.ScheduleFor(m)
+			s.Flags = 0
+			return s
+		}
+	})
+}
+
+func pollsAStockBridge(t *testing.T, pose func(*node)) {
 	w := newWorld(t, 1, 0)
 	x := w.mixnet()
-	hub, ada := w.node("hub", hubReplica, poseAsBridge), w.node("ada", toHub)
+	hub, ada := w.node("hub", hubReplica, pose), w.node("ada", toHub)
 	s := x.streamFor(ada)
 	var texts []string
 	for i := range 10 {

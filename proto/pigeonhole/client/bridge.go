@@ -34,18 +34,22 @@ func (c *Client) pollBridge(now time.Time) {
 	}
 }
 
-func (c *Client) isBridgeInReach(k *candidate) bool {
-	return k.Flags.Has(pigeonhole.Bridge) && (k == c.current || c.hasPath(k))
+func (c *Client) isInReach(k *candidate) bool { return k == c.current || c.hasPath(k) }
+
+func (c *Client) knowsBridge() bool {
+	return slices.ContainsFunc(c.known, func(k *candidate) bool {
+		return k.Flags.Has(pigeonhole.Bridge) && c.isInReach(k)
+	})
 }
 
-func (c *Client) knowsBridge() bool { return slices.ContainsFunc(c.known, c.isBridgeInReach) }
-
-// hasFreeBridge reports whether a bridge is known that no radio of ours leads to.
+// hasFreeBridge reports whether a bridge may be in reach that no radio of ours leads to.
 func (c *Client) hasFreeBridge() bool {
 	if c.usingLocal() && c.Local.IsBridge() {
 		return true
 	}
 	return slices.ContainsFunc(c.known, func(k *candidate) bool {
-		return c.isBridgeInReach(k) && c.scheduleTo(k).BridgePoll > 0
+		// A Python replica's path response has no flags, so until its next announce it may be one.
+		mayBeBridge := k.Flags == 0 || k.Flags.Has(pigeonhole.Bridge)
+		return mayBeBridge && c.isInReach(k) && c.scheduleTo(k).BridgePoll > 0
 	})
 }
