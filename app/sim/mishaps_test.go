@@ -118,7 +118,7 @@ func (m *mishaps) write() {
 // join lets a newcomer in while everyone is in reach, and waits until all know.
 func (m *mishaps) join() {
 	m.mend()
-	m.run(5 * m.pause) // a liar can refuse a join, and says so
+	m.run(5 * m.pause) // a liar that is the only way can hold up a join
 	n := m.node(fmt.Sprint("member", len(m.members)), m.member)
 	inductor := m.anyMember()
 	m.note("%s adds %s", inductor.name, n.name)

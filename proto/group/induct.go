@@ -16,8 +16,6 @@ const (
 	maxOpenInductions = 16
 	keptInductions    = 16 // that have ended, so that a voucher used twice is recognised
 	inductionPatience = 2 * pigeonhole.EpochLength
-	alreadyAnswered   = "someone else has answered this voucher, or it was withdrawn; " +
-		"if that was no member, the newcomer is now with a stranger, and should leave and give you a new one"
 )
 
 // stage is how far an induction has come. The numbers are stored.
@@ -40,7 +38,8 @@ type induction struct {
 	After      int64   // our lines after this one are written for the newcomer too
 	From       *sentAt // where the first of them went
 	Request    *voucher.Request
-	Direct     bool // the request came from a neighbour
+	Direct     bool // the newcomer is a neighbour
+	Doubted    bool // a replica has called the request deleted
 	Salt       []byte
 	Answer     []byte // kept, because sealing twice gives different bytes
 	Written    int    // pieces of it
@@ -118,7 +117,7 @@ func (g *Group) endInduction(in *induction, failure string) {
 	in.FailedAt = int(in.Stage)
 	in.Stage, in.Failure, in.Salt, in.Answer = ended, failure, nil, nil
 	if failure != "" {
-		g.notice(NotAnswered, g.me(), nil, map[string]string{"voucher": in.Voucher.String()[:8], "reason": failure})
+		g.noteNotAnswered(in, failure)
 	}
 	g.changed()
 }
@@ -162,22 +161,11 @@ func (in *induction) person() *wire.Person {
 	return &wire.Person{Name: in.Request.Name, Cap: in.Request.Cap.Mutate(in.Salt)}
 }
 
-// pieceData is a box of the answer. The long form is one box with no prefix.
-func (in *induction) pieceData(n int) (data []byte, ok bool) {
-	if in.Request.Long {
-		return in.Answer, n == 0
-	}
-	if n >= wire.Pieces(len(in.Answer)) {
-		return nil, false
-	}
-	return wire.Piece(in.Answer, n), true
-}
-
 func (g *Group) stepInduction(now time.Time, in *induction) {
 	switch in.Stage {
 	case fetching:
 		if g.all.alarm.Due(time.Unix(in.Started, 0).Add(inductionPatience)) {
-			g.endInduction(in, "its request never came; it may have been mistyped")
+			g.endInduction(in, "its request never came; it was mistyped or withdrawn")
 		} else if in.reading == nil {
 			g.fetchRequest(now, in)
 		}
@@ -186,7 +174,7 @@ func (g *Group) stepInduction(now time.Time, in *induction) {
 			in.Stage = flushing
 		}
 	case claiming, introducing:
-		g.writeAnswer(now, in)
+		g.stepAnswer(now, in)
 	}
 }
 
@@ -198,15 +186,29 @@ func (g *Group) fetchRequest(now time.Time, in *induction) {
 	})
 	read.Limit = 1
 	read.Got = func(now time.Time, box carrier.Box) { g.gotRequest(now, in, box) }
+	read.Doubted = func() { g.doubtRequest(in) }
 	in.reading = g.all.Carrier.Read(now, read)
 	in.reading.Expect(now, read.At.Counter(), false)
+}
+
+// doubtRequest tells the user once that the voucher seems to be withdrawn. The request may still come another way.
+func (g *Group) doubtRequest(in *induction) {
+	if !in.Doubted {
+		in.Doubted = true
+		g.noteNotAnswered(in, "the replica says that the newcomer withdrew it; if they did not, it is answered once they are in reach")
+		g.changed()
+	}
+}
+
+func (g *Group) noteNotAnswered(in *induction, reason string) {
+	g.notice(NotAnswered, g.me(), nil, map[string]string{"voucher": in.Voucher.String()[:8], "reason": reason})
 }
 
 func (g *Group) gotRequest(now time.Time, in *induction, box carrier.Box) {
 	request, err := voucher.Parse(in.Voucher, box.Data)
 	switch {
 	case box.Tombstone:
-		g.endInduction(in, "the replica says that the newcomer withdrew it; if they did not, add it again")
+		g.endInduction(in, "the newcomer withdrew it")
 	case err != nil:
 		g.endInduction(in, fmt.Sprintf("its request was refused: %v", err))
 	default:
@@ -251,79 +253,4 @@ func (g *Group) seal(in *induction) {
 			g.changed()
 		}
 	})
-}
-
-// writeAnswer writes the next piece. The Introduction waits for the first, so
-// that losing the voucher to another member leaves no trace in the group.
-func (g *Group) writeAnswer(now time.Time, in *induction) {
-	data, more := in.pieceData(in.Written)
-	if !more {
-		if in.Introduced {
-			g.endInduction(in, "")
-		}
-		return
-	}
-	at := voucher.Stream(in.Voucher).Advance(uint64(1 + in.Written))
-	if in.piece == nil {
-		in.piece = newParcel(now, at, data, carrier.Broadcast)
-		in.piece.done = func(now time.Time, outcome carrier.Outcome, replica bool) { g.answerWritten(now, in, outcome, replica) }
-	}
-	// Between two members who answer, the replica decides if it is free or the newcomer uses it, and else the newcomer.
-	throughReplica := !in.Direct || g.all.Carrier.Ways().Free()
-	if !throughReplica || in.Stage == introducing && in.Direct {
-		g.sendNear(now, in.piece)
-	}
-	g.sendFar(now, in.piece, throughReplica)
-	// The newcomer may yet confirm ours, if the two crossed.
-	if in.Stage == claiming && !in.rivalAt.IsZero() && g.all.alarm.Due(in.rivalAt.Add(g.all.Carrier.Patience(anywhere(), false))) {
-		g.cameSecond(now, in)
-	}
-}
-
-// noteRival takes another answer's box for the place of one of ours.
-func (g *Group) noteRival(now time.Time, at pigeonhole.ReadCap) {
-	for _, in := range g.Inductions {
-		if in.Stage == claiming && in.piece != nil && in.piece.box.At == at && in.rivalAt.IsZero() {
-			in.rivalAt = now
-			g.all.alarm.Soon()
-		}
-	}
-}
-
-func (g *Group) answerWritten(now time.Time, in *induction, outcome carrier.Outcome, replica bool) {
-	switch {
-	case outcome.Held:
-		if replica && in.Direct {
-			g.sendNear(now, in.piece) // the newcomer may have no way to the replica
-		}
-		// It is kept like a box of our stream, until the newcomer has shown that they have read on.
-		box := kept(in.piece.box, Aside, now)
-		box.Own, box.Position = true, g.position()
-		if in.Introduced {
-			box.Position--
-		}
-		g.all.Store.PutBox(g.ID, box)
-		in.piece.stop(false)
-		in.piece, in.Stage, in.Written = nil, introducing, in.Written+1
-		g.changed()
-	case outcome.Taken:
-		g.cameSecond(now, in)
-	case !in.Direct:
-		g.endInduction(in, outcome.Refusal)
-	default:
-		g.sendNear(now, in.piece)
-	}
-}
-
-// cameSecond gives up a voucher that someone else has answered, and leaves word of that for the newcomer.
-func (g *Group) cameSecond(now time.Time, in *induction) {
-	if ours, ok := g.all.Store.Box(g.ID, in.piece.box.At.Key(), in.piece.box.At.Counter()); ok {
-		g.all.Store.Discard(g.ID, ours.ID, nil)
-		g.pruneAt = now
-	}
-	g.endInduction(in, alreadyAnswered)
-	objection := newParcel(now, in.Voucher.objection(), nil, carrier.Broadcast)
-	objection.done = func(time.Time, carrier.Outcome, bool) { objection.stop(false) }
-	g.sendNear(now, objection)
-	g.Errands = append(g.Errands, in.Voucher.objection().Seal(nil))
 }

@@ -81,6 +81,7 @@ type joining struct {
 	request  *parcel
 	reading  carrier.Reading
 	opening  bool
+	doubted  bool // the replica calls the answer deleted
 	renewAt  time.Time
 	renewals int
 }
@@ -131,6 +132,10 @@ func (g *Group) stepJoin(now time.Time) {
 		if j.reading == nil {
 			read := readVoucher(voucher.Stream(j.Voucher).Read().Advance(uint64(1+j.Pieces)), func(time.Time) bool { return j.Epoch != 0 })
 			read.Got = g.gotAnswer
+			read.Doubted = func() {
+				j.doubted = true
+				g.changed()
+			}
 			j.reading = g.all.Carrier.Read(now, read)
 		}
 	}
@@ -151,12 +156,10 @@ func (g *Group) publish(now time.Time, j *joining) {
 	}
 	if j.request == nil {
 		j.request = newParcel(now, voucher.Stream(j.Voucher), j.Payload, carrier.Offer)
-		j.request.done = func(_ time.Time, outcome carrier.Outcome, replica bool) {
+		j.request.done = func(_ time.Time, taken, replica bool) {
 			switch {
-			case outcome.Taken:
+			case taken:
 				g.failJoin("%v", pigeonhole.AlreadyExists)
-			case !outcome.Held && !j.Direct:
-				g.failJoin("%s", outcome.Refusal)
 			case replica:
 				j.request.deposit = nil
 				if j.Published && j.Epoch == g.all.epoch() {
@@ -183,13 +186,13 @@ func (g *Group) gotAnswer(now time.Time, box carrier.Box) {
 	j, piece := g.Joining, box.Data
 	switch {
 	case box.Tombstone:
-		g.failJoin("the replica says that the voucher was withdrawn")
+		g.failJoin("the answer to the voucher was withdrawn")
 	case len(piece) == 0 || piece[0] != wire.Chunk && piece[0] != wire.Final || len(j.Answer) > maxReply:
 		g.failJoin("the answer to the voucher is malformed")
 	default:
 		g.all.Store.PutBox(g.ID, kept(box.Opened, Aside, now))
 		j.Pieces, j.Answer, j.Whole = j.Pieces+1, append(j.Answer, piece[1:]...), piece[0] == wire.Final
-		j.Published = true
+		j.Published, j.doubted = true, false
 		j.request.stop(true)
 		if j.Whole {
 			j.stop()
@@ -238,7 +241,7 @@ func (g *Group) listenForObjection(now time.Time, j *joining) {
 	}
 	if j.reading == nil {
 		read := readVoucher(j.Voucher.objection().Read(), func(time.Time) bool { return false })
-		read.Limit, read.Expected, read.Trusting = 1, false, false
+		read.Limit, read.Expected = 1, false
 		read.Got = func(time.Time, carrier.Box) {
 			j.reading = nil
 			g.warnOfSecondAnswer()

@@ -279,6 +279,7 @@ type Progress struct {
 	Steps    []string
 	Step     int // how many are done
 	Failure  string
+	Doubted  bool              // the replica calls the box that we wait for deleted, and cannot prove that
 	Added    time.Time         // by the steady clock, if we answer it
 	Write    *carrier.Progress // the box on its way, if any
 }
@@ -288,13 +289,14 @@ func (g *Group) Vouchers() (list []Progress) {
 	if j := g.Joining; j != nil {
 		p := Progress{Voucher: j.Voucher, Newcomer: true, Who: g.me().Name, Failure: j.Failure, Write: j.request.progress(),
 			Steps: []string{"make the voucher", "offer the request", "wait for a member to answer", "open the answer"}}
+		p.Doubted = j.doubted
 		p.Step = 1 + slices.Index([]bool{!j.Published && !j.Done, !j.Whole && !j.Done, !j.Done, true}, true)
 		list = append(list, p)
 	}
 	for _, in := range g.Inductions {
 		p := Progress{Voucher: in.Voucher, Failure: in.Failure, Step: int(in.Stage), Write: in.piece.progress(),
 			Steps: []string{"fetch the newcomer's request", "send what is queued", "seal the answer", "send the answer", "introduce them to the group"}}
-		p.Added = time.Unix(in.Started, 0)
+		p.Added, p.Doubted = time.Unix(in.Started, 0), in.Doubted && in.Stage == fetching
 		if in.Request != nil {
 			p.Who = in.Request.Name
 		}

@@ -30,7 +30,7 @@ func (a *Adapter) missesReplica(now time.Time) bool {
 
 // neverCame reports whether a voucher that we added has long found no request. One with a wrong letter never does.
 func neverCame(now time.Time, p group.Progress) bool {
-	return !p.Newcomer && p.Failure == "" && p.Step == 0 && now.Sub(p.Added) > 2*faultAfter
+	return !p.Newcomer && p.Failure == "" && !p.Doubted && p.Step == 0 && now.Sub(p.Added) > 2*faultAfter
 }
 
 // Faults says why a group's messages have stopped. With the radio missing, that goes without saying.

@@ -55,6 +55,10 @@ func (a *Adapter) describeJoin(now time.Time, g *group.Group, p group.Progress) 
 		out.State = "done"
 	case trouble != "":
 		out.Note = trouble
+	case p.Doubted && !p.Newcomer:
+		out.Note = "the replica says that the newcomer withdrew the voucher; if they did, withdraw it here too"
+	case p.Doubted:
+		out.Note = "the replica calls the answer deleted; get in reach of the member, or withdraw the voucher and make another"
 	case wait > chat.NoticeableWait:
 		out.Note = "waiting " + words.About(wait) + " for airtime"
 	case write.Problem != "":

@@ -125,8 +125,6 @@ type Read struct {
 	Own bool
 	// Unlike, if set, is data that we hold already. Only another box will do.
 	Unlike []byte
-	// Trusting takes the replica's word for a tombstone.
-	Trusting bool
 
 	Reach  func() Reach
 	Turn   func(Tag) int // our place among the readers who could confirm a box
@@ -135,6 +133,8 @@ type Read struct {
 	// Got receives each box, and Overtaken is told when one arrives while an earlier one is missing.
 	Got       func(now time.Time, box Box)
 	Overtaken func(now time.Time)
+	// Doubted, if set, is told whenever the replica calls the next box deleted. The read goes on.
+	Doubted func()
 }
 
 // Box is what a place turned out to hold.

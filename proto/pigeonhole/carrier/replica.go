@@ -141,10 +141,11 @@ func (r *reading) gotFromReplica(now time.Time, at pigeonhole.ReadCap, content c
 	switch {
 	case at.Counter() < r.At.Counter():
 		return
-	case box.Doubted && r.Trusting:
-		box = Box{Opened: box.Opened, Tombstone: true}
 	case box.Doubted && at.Counter() == r.At.Counter():
 		r.postpone(now)
+		if r.Doubted != nil {
+			r.Doubted()
+		}
 	case !box.Missing && now.Before(r.visitUntil):
 		r.visitUntil = now.Add(visitFor)
 	}
