@@ -204,3 +204,47 @@ func TestAVoucherWithdrawnAtTheLastMomentLetsNobodyIn(t *testing.T) {
 		t.Errorf("%s\n%s", ada.notices(), w.describe())
 	}
 }
+
+// talkToNobody has a member write more than may be out with no word from anyone.
+func (w world) talkToNobody(n *node) (texts []string) {
+	for i := range 40 {
+		texts = append(texts, fmt.Sprint("unheard ", i))
+		w.check(n.say("ridge", texts[i]))
+		w.run(time.Minute)
+	}
+	return texts
+}
+
+func TestAMemberAddsSomeoneWhileAllOthersAreAway(t *testing.T) {
+	for name, set := range map[string]keys{"radio": quietRadio(9, 10), "wire": toHub} {
+		for _, removed := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", removed ", removed), func(t *testing.T) {
+				w := newWorld(t, 1, 0.1)
+				w.node("hub", keys{"listen": "hub:4242", "transport": "true"})
+				members := w.group(set, "ada", "bo")
+				ada, bo := members[0], members[1]
+				w.everyoneHears("hello from", ada, bo)
+				bo.cutPower()
+				unheard := w.talkToNobody(ada)
+				if removed {
+					w.remove(ada, "bo")
+					w.await(5*time.Minute, "the last line leaves", func() bool { return ada.line(unheard[39]).State != api.Queued })
+				}
+				cy := w.node("cy", set)
+				w.check(ada.invite("ridge", cy))
+				w.await(10*time.Minute, "cy is in", func() bool { return cy.members("ridge") > 1 })
+				w.hasOnce(5*time.Minute, cy, w.sayMany(ada, "for cy", 20)...)
+				if texts := strings.Join(cy.texts("ridge"), " "); strings.Contains(texts, "unheard") {
+					t.Errorf("cy reads what came before the voucher: %s", texts)
+				}
+				if !removed {
+					w.restart(ada)
+					w.check(bo.start())
+					w.hasOnce(30*time.Minute, bo, unheard...)
+					w.everyoneHears("from", ada, bo, cy)
+					w.await(time.Hour, "the first line is read", func() bool { return ada.line(unheard[0]).State == api.Read })
+				}
+			})
+		}
+	}
+}

@@ -166,15 +166,38 @@ func (g *Group) hasRoom() bool {
 	case g.all.Carrier.Ways().Free():
 		window = replicaWindow
 	}
-	for _, s := range g.flight {
-		if s.urgent && g.direct() && !s.Left && !s.offered {
-			return false
+	isLeaving := func(s *sending) bool { return s.urgent && !s.Left && !s.offered }
+	return g.unconfirmed() < window && (!g.direct() || !slices.ContainsFunc(g.flight, isLeaving))
+}
+
+// makeRoom stops waiting for word of the oldest box that is out, if those who could give it
+// must not hold us up. They ask for that box when they hear of a later one.
+func (g *Group) makeRoom() {
+	isOut := func(s *sending) bool { return s.urgent && s.Left && !s.Confirmed }
+	for g.direct() {
+		first := slices.IndexFunc(g.flight, isOut)
+		if first < 0 {
+			return
 		}
+		position := g.flight[first].Position
+		joinedSince := slices.ContainsFunc(g.others(), func(m *member) bool { return m.Since > position })
+		inTheWay := g.unconfirmed() >= directWindow && (joinedSince || g.answering() != nil)
+		if g.awaited(position) && !inTheWay {
+			return
+		}
+		g.land(position, false)
+		g.all.alarm.Soon()
+	}
+}
+
+// unconfirmed counts the boxes on their way that somebody waits for.
+func (g *Group) unconfirmed() (n int) {
+	for _, s := range g.flight {
 		if s.urgent && !s.Confirmed {
-			window--
+			n++
 		}
 	}
-	return window > 0
+	return n
 }
 
 // allLeft reports whether nothing of ours is waiting to be transmitted.
@@ -183,6 +206,7 @@ func (g *Group) allLeft() bool {
 }
 
 func (g *Group) stepSending(now time.Time) {
+	g.makeRoom()
 	for _, s := range g.flight {
 		if g.direct() && s.broadcast == nil && !s.offered {
 			g.broadcast(now, s)

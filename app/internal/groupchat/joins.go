@@ -69,7 +69,7 @@ func (a *Adapter) describeJoin(now time.Time, g *group.Group, p group.Progress) 
 		out.Note = "give the voucher to a member in private; they add it, and you are in"
 	case !p.Newcomer && p.Step == 0:
 		out.Note = "the newcomer must be on and in reach; if this lasts, compare the voucher with theirs, letter by letter"
-	case !p.Newcomer && !write.Since.IsZero() && now.Sub(write.Since) > faultAfter:
+	case !p.Newcomer && p.Write != nil && !write.Since.IsZero() && now.Sub(write.Since) > faultAfter:
 		out.Note = "the newcomer has not taken the answer; it goes when they are on and in reach"
 	}
 	return out
