@@ -238,12 +238,13 @@ func TestNothingIsLostOrFalselyMarkedWhateverHappens(t *testing.T) {
 			if testing.Short() {
 				t.Skip()
 			}
-			eachSeed(t, 2, func(t *testing.T, seed uint64) { liveThroughMishaps(t, s, seed) })
+			eachSeed(t, 2, func(t *testing.T, seed uint64) { liveThroughMishaps(newMishaps(t, s, seed)) })
 		})
 	}
 }
 
-func liveThroughMishaps(t *testing.T, s setting, seed uint64) {
+// newMishaps begins with a hub and two members.
+func newMishaps(t *testing.T, s setting, seed uint64) *mishaps {
 	m := &mishaps{
 		world: newWorld(t, seed, 0.1), setting: s, dice: rand.New(rand.NewPCG(seed, 9)),
 		backups: map[*node]*store.DB{}, had: map[*node]map[string]bool{},
@@ -258,6 +259,10 @@ func liveThroughMishaps(t *testing.T, s setting, seed uint64) {
 	for _, n := range m.members {
 		m.had[n] = map[string]bool{}
 	}
+	return m
+}
+
+func liveThroughMishaps(m *mishaps) {
 	events := []func(){
 		m.write, m.write, m.write, m.write, m.goAway, m.backUpOrRestore, m.backUpOrRestore, m.backUpOrRestore,
 		m.spoilReplica, m.partition, m.mend,
@@ -267,17 +272,17 @@ func liveThroughMishaps(t *testing.T, s setting, seed uint64) {
 			m.join()
 		}
 		events[m.dice.IntN(len(events))]()
-		m.run(time.Duration(m.dice.Int64N(int64(s.pause))) >> m.dice.IntN(6))
+		m.run(time.Duration(m.dice.Int64N(int64(m.pause))) >> m.dice.IntN(6))
 		m.checkMarks()
 	}
 	m.mend()
-	m.run(s.heals)
+	m.run(m.heals)
 	// A line from each shows the others how far it has come.
 	for _, n := range m.members {
 		m.check(n.say("ridge", "last from "+n.name))
 		m.written = append(m.written, written{"last from " + n.name, nil, n, m.members})
 	}
-	m.run(s.heals)
+	m.run(m.heals)
 	m.checkMarks()
 	m.checkEnd()
 }
