@@ -246,9 +246,10 @@ func (g *Group) step(now time.Time) {
 	if !g.IsMember() || g.Expelled {
 		return
 	}
-	g.follow(now, g.me())
-	for _, m := range g.others() {
-		g.follow(now, m)
+	for _, m := range g.Members {
+		if !m.Removed {
+			g.follow(now, m)
+		}
 	}
 	g.sortLines()
 	if g.stepRecovery(now) {

@@ -16,6 +16,8 @@ import (
 // follow keeps a read on a member's stream and on its holes. Our own is read too, in case another copy writes it.
 func (g *Group) follow(now time.Time, m *member) {
 	switch {
+	case m.Left:
+		m.stopStream()
 	case m.Moving != nil:
 		g.awaitSalt(now, m)
 	case m.reading == nil:

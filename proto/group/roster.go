@@ -101,9 +101,9 @@ func newMember(p wire.Person) *member {
 
 func (g *Group) me() *member { return g.Members[0] }
 
-// others returns the members whom we follow.
+// others returns the members whom we follow and wait for.
 func (g *Group) others() []*member {
-	return slices.DeleteFunc(slices.Clone(g.Members[1:]), func(m *member) bool { return m.Removed || m.Left && len(m.Holes) == 0 })
+	return slices.DeleteFunc(slices.Clone(g.Members[1:]), func(m *member) bool { return m.Removed || m.Left })
 }
 
 func (g *Group) byKey(key pigeonhole.Key) *member {

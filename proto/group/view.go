@@ -42,9 +42,7 @@ func (g *Group) People(now time.Time) []Member {
 	}
 	people := []Member{own}
 	for _, m := range g.others() {
-		if !m.Left {
-			people = append(people, g.describe(now, m))
-		}
+		people = append(people, g.describe(now, m))
 	}
 	return people
 }
