@@ -75,6 +75,12 @@ func (g *Group) giveUp(m *member, h *hole) {
 	g.closeHole(m, h)
 }
 
+func (g *Group) giveUpAll(m *member) {
+	for _, h := range slices.Clone(m.Holes) {
+		g.giveUp(m, h)
+	}
+}
+
 // wakeHoles has us look again for what an author wrote, now that they have been heard.
 func (g *Group) wakeHoles(now time.Time, m *member) {
 	for _, h := range m.Holes {

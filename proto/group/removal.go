@@ -59,9 +59,7 @@ func (g *Group) Hide(key pigeonhole.Key) {
 }
 
 func (g *Group) unfollow(m *member) {
-	for _, h := range slices.Clone(m.Holes) {
-		g.giveUp(m, h)
-	}
+	g.giveUpAll(m)
 	m.stop()
 	m.Removed, m.Rivals, m.Moving = true, nil, nil
 	g.depositsIdle = false
@@ -85,8 +83,7 @@ func (g *Group) shutOut(r wire.Removal, owed bool) {
 	}
 	switch {
 	case m == g.me():
-		g.Expelled = true
-		g.stop()
+		g.beExpelled()
 	case m != nil:
 		g.unfollow(m)
 	}
@@ -94,6 +91,20 @@ func (g *Group) shutOut(r wire.Removal, owed bool) {
 		g.Owed.Removals = append(g.Owed.Removals, r)
 	}
 	g.changed()
+}
+
+// beExpelled ends all that we were waiting for, since we no longer read or write.
+func (g *Group) beExpelled() {
+	g.Expelled = true
+	g.stop()
+	for _, in := range g.Inductions {
+		if in.Stage != ended {
+			g.endInduction(in, "you were removed first")
+		}
+	}
+	for _, m := range g.Members {
+		g.giveUpAll(m)
+	}
 }
 
 // remaining lists who is to follow our stream, the hidden included.
