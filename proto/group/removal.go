@@ -40,11 +40,18 @@ type move struct {
 // CannotFollow lists the members, other than one, who are not known to run a roost that can follow a removal.
 func (g *Group) CannotFollow(but pigeonhole.Key) (keys []pigeonhole.Key) {
 	for _, m := range g.Members[1:] {
-		if m.Key != but && !m.Extended && !m.Left && !g.isShutOut(m) {
+		if m.Key != but && !m.Extended && !g.joinedDirectly(m) && !m.Left && !g.isShutOut(m) {
 			keys = append(keys, m.Key)
 		}
 	}
 	return keys
+}
+
+// joinedDirectly reports whether we added a member by direct delivery, which shows their client until they write.
+func (g *Group) joinedDirectly(m *member) bool {
+	return !m.Plain && slices.ContainsFunc(g.Inductions, func(in *induction) bool {
+		return in.Direct && in.Request != nil && in.Request.Cap.Key() == m.Key
+	})
 }
 
 // Remove shuts a member out. CannotFollow must list nobody.
