@@ -201,24 +201,30 @@ func (g *Group) dropLong(now time.Time, pointer Kept) bool {
 	return true
 }
 
-// abortPieces empties the first piece that nobody holds, which tells every reader to give the message up.
+// abortPieces empties the first pieces that nobody is known to hold. An empty one tells a reader to give the
+// message up. Those on their way may have reached the replica, so it takes one more than can be.
 func (g *Group) abortPieces(now time.Time, long *longWrite) {
 	long.stop()
 	g.stopDeposits()
 	g.endLong(long)
 	first := long.Next.Read().Counter() - uint64(long.Signed)
-	var at *pigeonhole.ReadCap
+	var places []pigeonhole.ReadCap
 	for n := range uint64(long.Signed) {
 		box, ok := g.all.Store.Box(g.ID, long.Next.Read().Key(), first+n)
-		if ok && !box.Confirmed && at == nil {
-			at = &box.At
+		if ok && !box.Confirmed {
+			places = append(places, box.At)
 		}
-		if ok && at != nil && box.Due {
+		if ok && len(places) > 0 && box.Due {
 			g.all.Store.SetMarks(box.ID, Marks{})
 		}
 	}
-	if at != nil {
-		long.Next = long.Next.At(*at)
+	places = append(places, long.Next.Read())
+	onTheirWay := 1
+	if g.all.Carrier.Ways().Free() {
+		onTheirWay = pieceWindow
 	}
-	g.signPiece(now, long, nil)
+	for _, at := range places[:min(len(places), onTheirWay+1)] {
+		long.Next = long.Next.At(at)
+		g.signPiece(now, long, nil)
+	}
 }
