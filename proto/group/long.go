@@ -98,7 +98,10 @@ func (g *Group) stepLong(now time.Time) {
 		}
 		pointer, ok := g.all.Store.Box(g.ID, g.me().Key, g.Start+uint64(long.Position))
 		switch {
-		case !ok || pointer.Confirmed && long.Held >= long.Total:
+		case !ok && long.Held < long.Total: // its boxes have gone, and no reader is known to have fetched them
+			g.all.Store.SetLineState(long.Line, Sent, "")
+			g.endLong(long)
+		case long.Held >= long.Total && (!ok || pointer.Confirmed):
 			g.all.Store.SetLineState(long.Line, Stored, "")
 			g.endLong(long)
 		case pointer.Left && !long.Told && !g.broadcasting(long):
