@@ -49,11 +49,7 @@ func (g *Group) beginLong(now time.Time, m *member, at pigeonhole.ReadCap, point
 	}
 	line := g.gapLine(m, at)
 	line.State, line.Order = Fetching, max(g.Clock, m.Order)
-	if place == 0 {
-		place = g.all.Store.AddLine(g.ID, line)
-	} else {
-		g.all.Store.SetLine(place, line)
-	}
+	place = g.putLine(place, line)
 	m.LastContent = max(m.LastContent, at.Counter())
 	first, _ = first.Twin()
 	long := &longFetch{Next: first, Total: int(pieces), MovedAt: now.Unix(), Airtime: m.Where.OurRadio || m.Where.OtherRadio}

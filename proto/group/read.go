@@ -177,17 +177,23 @@ func (g *Group) show(lines []Line, place int64, how *direct.Arrival) (ids []int6
 			}
 		}
 		line.How = how
-		if place == 0 {
-			ids = append(ids, g.all.Store.AddLine(g.ID, line))
-		} else {
-			g.all.Store.SetLine(place, line)
-			ids, place = append(ids, place), 0
-		}
+		ids, place = append(ids, g.putLine(place, line)), 0
 	}
 	if place != 0 {
 		g.all.Store.DeleteLine(place)
 	}
 	return ids
+}
+
+// putLine puts a line in a place that was held, or adds it if there is none or that has been deleted.
+func (g *Group) putLine(place int64, line Line) (id int64) {
+	if place != 0 {
+		if _, held := g.all.Store.Line(place); held {
+			g.all.Store.SetLine(place, line)
+			return place
+		}
+	}
+	return g.all.Store.AddLine(g.ID, line)
 }
 
 // readMessage applies a member's message and returns the lines that it shows.

@@ -76,7 +76,8 @@ func (g *Group) DiscardBoxes() {
 
 // Forget deletes the box behind a line that is being deleted. One of ours goes once everyone has it.
 func (g *Group) Forget(line Line) {
-	if m, h := g.holeOf(line.ID); h != nil {
+	// What has not begun to come is not deleted with its gap.
+	if m, h := g.holeOf(line.ID); h != nil && h.Long != nil {
 		g.giveUp(m, h)
 	}
 	box, ok := g.all.Store.Box(g.ID, line.Author, line.Box)
