@@ -49,14 +49,18 @@ func (g *Group) owedAck(m *member) (counter uint64, ok bool) {
 }
 
 // addAcks gives a message the acks that have moved, as far as its box has room.
-// They name the members that our roster has, or is about to have.
 func (g *Group) addAcks(msg *wire.Message) {
+	g.addAcksOf(msg, slices.Concat(g.removedBy(g.me()), g.others()))
+}
+
+// addAcksOf is addAcks for some members. The acks name those that our roster has, or is about to have.
+func (g *Group) addAcksOf(msg *wire.Message, members []*member) {
 	type owing struct {
 		*member
 		wire.Ack
 	}
 	var all []owing
-	for _, m := range g.others() {
+	for _, m := range members {
 		index, numbered := indexOf(g.me().Roster, m.Key)
 		if n := msg.Numbers; !numbered && n != nil {
 			i := slices.Index(n.Prefixes, wire.PrefixOf(m.Key))

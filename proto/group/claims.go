@@ -70,14 +70,14 @@ func (g *Group) streamAt(counter uint64) (found *member) {
 	return found
 }
 
-// takeAcks records the acks in a member's message. A late box is older than the acks that we hold.
+// takeAcks records the acks in a member's message. Those of a late box take none back.
 func (g *Group) takeAcks(now time.Time, m *member, msg *wire.Message, late bool) {
 	if e := msg.Extension; e != nil {
 		g.takeExceptions(m, e)
 	}
 	roster := g.rosterOf(m)
 	for i, ack := range msg.Acks {
-		if _, held := m.Acks[ack.Member]; !held || !late {
+		if !late || ack.Counter > m.Acks[ack.Member] {
 			m.Acks[ack.Member] = ack.Counter
 		}
 		switch target := g.ackTarget(roster, ack); {
@@ -156,6 +156,7 @@ func (g *Group) applyAcks(now time.Time) {
 		// What another copy of this node acknowledged exists too.
 		g.noteExists(now, m, max(furthest[m], m.AckSent))
 	}
+	g.noteLastRead(now)
 }
 
 // ackedBy marks our messages as read, unless the member has read other boxes in their places.

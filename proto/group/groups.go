@@ -246,10 +246,9 @@ func (g *Group) step(now time.Time) {
 	if !g.IsMember() || g.Expelled {
 		return
 	}
-	for _, m := range g.Members {
-		if !m.Removed {
-			g.follow(now, m)
-		}
+	g.follow(now, g.me())
+	for _, m := range g.followed() {
+		g.follow(now, m)
 	}
 	g.sortLines()
 	if g.stepRecovery(now) {

@@ -204,7 +204,7 @@ func (g *Group) stepPast(now time.Time, m *member) {
 
 // Scan looks at once, by every way, for the boxes that are missing, and steps past those that still do not come.
 func (g *Group) Scan(now time.Time) {
-	for _, m := range g.others() {
+	for _, m := range g.followed() {
 		g.wakeHoles(now, m)
 		for _, h := range m.Holes {
 			h.stop()

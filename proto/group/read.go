@@ -16,7 +16,7 @@ import (
 // follow keeps a read on a member's stream and on its holes. Our own is read too, in case another copy writes it.
 func (g *Group) follow(now time.Time, m *member) {
 	switch {
-	case m.Left:
+	case m.ended():
 		m.stopStream()
 	case m.Moving != nil:
 		g.awaitSalt(now, m)
@@ -35,6 +35,9 @@ func (g *Group) follow(now time.Time, m *member) {
 	g.stepPast(now, m)
 	g.stepHoles(now, m)
 }
+
+// ended reports whether a member's stream has no more for us.
+func (m *member) ended() bool { return m.Left || m.Removed && m.known < m.Next.Counter() }
 
 // readOf begins the description of a read of something that a member wrote.
 func (g *Group) readOf(m *member, at pigeonhole.ReadCap) carrier.Read {
@@ -109,6 +112,9 @@ func (g *Group) gotBox(now time.Time, m *member, box carrier.Box) {
 		g.wakeHoles(now, m)
 	}
 	g.applyAcks(now)
+	if m.ended() {
+		m.stopStream()
+	}
 	if !box.Missing && !m.Removed {
 		g.noteStuck(now, m)
 	}

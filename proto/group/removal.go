@@ -68,7 +68,7 @@ func (g *Group) Hide(key pigeonhole.Key) {
 func (g *Group) unfollow(m *member) {
 	g.giveUpAll(m)
 	m.stop()
-	m.Removed, m.Rivals, m.Moving = true, nil, nil
+	m.Removed, m.Rivals, m.known = true, nil, 0
 	g.depositsIdle = false
 	g.changed()
 }
@@ -91,7 +91,8 @@ func (g *Group) shutOut(r wire.Removal, owed bool) {
 	switch {
 	case m == g.me():
 		g.beExpelled()
-	case m != nil:
+	case m != nil && !m.Removed:
+		m.Remover = &r.By
 		g.unfollow(m)
 	}
 	if owed {
@@ -119,6 +120,32 @@ func (g *Group) remaining() []*member {
 	return slices.DeleteFunc(slices.Clone(g.Members[1:]), func(m *member) bool { return m.Left || g.isShutOut(m) })
 }
 
+// removedBy lists whom a member has shut out.
+func (g *Group) removedBy(remover *member) []*member {
+	by := wire.PrefixOf(remover.Key)
+	return slices.DeleteFunc(slices.Clone(g.Members), func(m *member) bool { return m.Remover == nil || *m.Remover != by })
+}
+
+// noteLastRead has us read each removed member as far as their remover had, and no further. Without that,
+// whoever was away would lack their last lines, and never meet those whom they added.
+func (g *Group) noteLastRead(now time.Time) {
+	for _, m := range g.Members {
+		if m.Remover == nil {
+			continue
+		}
+		remover := g.byPrefix(*m.Remover)
+		if remover == g.me() {
+			g.noteExists(now, m, m.AckSent) // by another copy of this node
+		} else if remover != nil {
+			for _, counter := range remover.Acks {
+				if m.spans(counter) {
+					g.noteExists(now, m, counter)
+				}
+			}
+		}
+	}
+}
+
 // moveOn writes the box that moves our stream.
 func (g *Group) moveOn(now time.Time) {
 	e, at := g.extension(), g.Own.Read()
@@ -132,7 +159,9 @@ func (g *Group) moveOn(now time.Time) {
 			e.Salts = append(e.Salts, sealed)
 		}
 	}
-	g.write(now, &wire.Message{Type: wire.TypeControl, Extension: e}, nil)
+	msg := &wire.Message{Type: wire.TypeControl, Extension: e}
+	g.addAcksOf(msg, g.removedBy(g.me()))
+	g.write(now, msg, nil)
 	for _, m := range remaining[min(len(remaining), saltsPerBox):] {
 		g.leaveSalt(now, m, at)
 	}
@@ -189,7 +218,10 @@ func (g *Group) welcome(now time.Time, m *member) {
 // moved takes the box after which a stream moves.
 func (g *Group) moved(now time.Time, m *member, at pigeonhole.ReadCap, e *wire.Extension) {
 	for _, r := range e.Removals {
-		g.shutOut(r, m != g.me())
+		// The removed remove nobody. A member who read this in time passes it on.
+		if !m.Removed {
+			g.shutOut(r, m != g.me())
+		}
 	}
 	if m == g.me() {
 		own := g.saltAt(at)
@@ -199,7 +231,7 @@ func (g *Group) moved(now time.Time, m *member, at pigeonhole.ReadCap, e *wire.E
 		m.stopStream()
 		return
 	}
-	if m.Removed || g.Expelled {
+	if g.Expelled {
 		return
 	}
 	m.stopStream()

@@ -27,6 +27,8 @@ type member struct {
 	Petname string
 	Removed bool // we no longer follow them: they are hidden, or shut out
 	Left    bool
+	// Remover is who shut them out, unless we had hidden them. We read as far as the remover had.
+	Remover *wire.Prefix
 	Where   whereabouts
 
 	// What their boxes have shown of their client.
@@ -104,6 +106,11 @@ func (g *Group) me() *member { return g.Members[0] }
 // others returns the members whom we follow and wait for.
 func (g *Group) others() []*member {
 	return slices.DeleteFunc(slices.Clone(g.Members[1:]), func(m *member) bool { return m.Removed || m.Left })
+}
+
+// followed is others, and those who have gone but whose last boxes we may still lack.
+func (g *Group) followed() []*member {
+	return slices.DeleteFunc(slices.Clone(g.Members[1:]), func(m *member) bool { return m.Removed && m.Remover == nil })
 }
 
 func (g *Group) byKey(key pigeonhole.Key) *member {

@@ -147,6 +147,7 @@ func (g *Group) resume(now time.Time) {
 			g.flight = append(g.flight, newSending(box))
 		}
 	}
+	g.noteLastRead(now)
 	g.doubtSoon(now)
 	g.noteRestore(now)
 }
