@@ -205,7 +205,7 @@ func (g *Group) dropLong(now time.Time, pointer Kept) bool {
 }
 
 // abortPieces empties the first pieces that nobody is known to hold. An empty one tells a reader to give the
-// message up. Those on their way may have reached the replica, so it takes one more than can be.
+// message up. The replica may have taken all that were on their way, so one more than those is emptied.
 func (g *Group) abortPieces(now time.Time, long *longWrite) {
 	long.stop()
 	g.stopDeposits()
