@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,6 +46,24 @@ func TestAFileThatNobodyFetchedIsNeverCalledStored(t *testing.T) {
 	w.run(6 * week)
 	if m := w.current(ada, file); m.State != api.Sent {
 		t.Errorf("it is %s", m.State)
+	}
+}
+
+func TestAFileThatIsFetchedLaterIsReadThen(t *testing.T) {
+	w := newWorld(t, 1, 0.1)
+	members := w.group(quietRadio(7, 10), "ada", "bo", "cy")
+	ada, bo := members[0], members[1]
+	file := w.sendFile(ada, 5000)
+	w.everyoneHears("later from", members...)
+	w.run(time.Hour)
+	if m := w.current(ada, file); m.State != api.Sent {
+		t.Fatalf("unfetched, it is %s", m.State)
+	}
+	call(w, bo, api.Retry, api.MessageID{ID: bo.firstIn(api.Offered).ID})
+	w.becomes(10*time.Minute, ada, file, api.Read)
+	w.run(time.Hour)
+	if m := w.current(ada, file); m.State != api.Read || !slices.Equal(m.ReadBy, []string{"bo"}) {
+		t.Errorf("it is %s, and read by %v", m.State, m.ReadBy)
 	}
 }
 

@@ -74,6 +74,7 @@ func (g *Group) streamAt(counter uint64) (found *member) {
 func (g *Group) takeAcks(now time.Time, m *member, msg *wire.Message, late bool) {
 	if e := msg.Extension; e != nil {
 		g.takeExceptions(m, e)
+		g.takeFetched(m, e.Fetched)
 	}
 	roster := g.rosterOf(m)
 	for i, ack := range msg.Acks {
@@ -118,6 +119,25 @@ func (g *Group) takeExceptions(m *member, e *wire.Extension) {
 		if position := int64(counter - g.Start); position >= m.AckedOurs && g.me().spans(counter) && len(m.Skipped) < maxHoles {
 			m.Skipped = append(m.Skipped, position)
 		}
+	}
+}
+
+// takeFetched marks the long messages of ours that a member has read after passing over them.
+func (g *Group) takeFetched(m *member, fetched []wire.Fetched) {
+	for _, f := range fetched {
+		pointer, ok := g.all.Store.Box(g.ID, g.me().Key, f.Counter)
+		if ok && digestOf(pointer.Signature[:]) == f.Digest {
+			g.markRead(m, pointer)
+		}
+	}
+}
+
+func (g *Group) markRead(m *member, box Kept) {
+	if long := g.longAt(box.Position); long != nil && long.Signed == long.Total {
+		long.Held = long.Total
+	}
+	for _, line := range box.Lines {
+		g.all.Store.MarkRead(line, m.Key)
 	}
 }
 
@@ -176,14 +196,8 @@ func (g *Group) ackedBy(now time.Time, m *member, c claim) {
 		}
 		g.confirm(box)
 		g.land(box.Position, false)
-		if slices.Contains(m.Skipped, box.Position) {
-			continue
-		}
-		if long := g.longAt(box.Position); long != nil && long.Signed == long.Total {
-			long.Held = long.Total
-		}
-		for _, line := range box.Lines {
-			g.all.Store.MarkRead(line, m.Key)
+		if !slices.Contains(m.Skipped, box.Position) {
+			g.markRead(m, box)
 		}
 	}
 	m.AckedOurs = c.Position + 1

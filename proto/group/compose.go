@@ -21,9 +21,13 @@ type owed struct {
 	Hello         bool // someone has yet to see that we write roost's extension
 	Name          string
 	Reactions     []wire.Reaction
+	Fetched       []wire.Fetched
 	Removals      []wire.Removal
 	Introductions []wire.Person // that some members may have missed
 }
+
+// hasNews reports whether something is owed that is worth a box of its own.
+func (o *owed) hasNews() bool { return o.Name != "" || len(o.Reactions) > 0 || len(o.Fetched) > 0 }
 
 // composeNext seals our next boxes, as far as there is something to say and room to send it.
 func (g *Group) composeNext(now time.Time) {
@@ -58,7 +62,7 @@ func (g *Group) composeOne(now time.Time) bool {
 		g.introduce(now, person)
 	case g.Owed.IntroducedAt != nil && (wanted || g.receiptDue(now)):
 		g.write(now, &wire.Message{Type: wire.TypeControl, Numbers: numbers, IntroducedAt: g.Owed.IntroducedAt}, nil)
-	case numbers != nil && (wanted || prompt), g.Owed.Hello && prompt, g.Owed.Name != "", len(g.Owed.Reactions) > 0:
+	case numbers != nil && (wanted || prompt), g.Owed.Hello && prompt, g.Owed.hasNews():
 		g.write(now, g.control(numbers), nil)
 	case len(outbox) > 0 && in == nil && g.savesUp(now):
 		return false
@@ -112,6 +116,11 @@ func (g *Group) control(numbers *wire.Numbers) *wire.Message {
 		}
 	}
 	g.Owed.Reactions = g.Owed.Reactions[len(e.Reactions):]
+	e.Fetched = g.Owed.Fetched
+	for len(e.Fetched) > 0 && !fits(msg) {
+		e.Fetched = e.Fetched[:len(e.Fetched)-1]
+	}
+	g.Owed.Fetched = g.Owed.Fetched[len(e.Fetched):]
 	g.addAcks(msg)
 	return msg
 }

@@ -154,5 +154,8 @@ func (g *Group) finishLong(now time.Time, m *member, h *hole, message []byte, la
 		pointer.Lines = shown
 		g.all.Store.PutBox(g.ID, pointer)
 	}
+	if passedOver := h.At.Counter() <= m.AckSent; passedOver && held && m.Extended && m != g.me() && g.all.Receipts != Never {
+		g.Owed.Fetched = append(g.Owed.Fetched, wire.Fetched{Counter: h.At.Counter(), Digest: digestOf(pointer.Signature[:])})
+	}
 	g.applyAcks(now)
 }

@@ -42,7 +42,7 @@ func isReceipt(msg *wire.Message) bool {
 	if msg.Type != wire.TypeControl || e == nil {
 		return false
 	}
-	return len(msg.Acks) > 0 && msg.Numbers == nil && e.Name == "" && len(e.Reactions) == 0
+	return len(msg.Acks) > 0 && msg.Numbers == nil && e.Name == "" && len(e.Reactions) == 0 && len(e.Fetched) == 0
 }
 
 // Send queues a text or a file, and returns its line. replyTo may be nil.

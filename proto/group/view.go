@@ -298,6 +298,9 @@ func (g *Group) Vouchers() (list []Progress) {
 		if in.Request != nil {
 			p.Who = in.Request.Name
 		}
+		if in.Stage == introducing && in.Written == 0 { // we went on without word of the answer
+			p.Step = int(claiming)
+		}
 		if in.Failure != "" {
 			p.Step = in.FailedAt
 		}

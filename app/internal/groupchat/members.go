@@ -82,7 +82,8 @@ func (a *Adapter) hideMember(now time.Time, who api.Person) (api.None, error) {
 	switch {
 	case err != nil || m.hidden:
 	case !who.Confirmed:
-		err = words.Remind("you will stop reading %s for good; they can still read %s, and what they have written stays",
+		err = words.Remind("you will stop reading %s for good; they can still read %s, and what they have written stays. "+
+			"You will not meet those whom they add, and those whom you add will not read them",
 			m.name, m.group.Name)
 	default:
 		m.group.Hide(m.key)

@@ -17,6 +17,7 @@ type Extension struct {
 	ReplyTo *Identity
 
 	Reactions []Reaction
+	Fetched   []Fetched
 	// Skipped names boxes that the acks pass over unread, and Began those at which the author began to read streams.
 	Skipped, Began []uint64
 	Moved          []uint64 // boxes, among those acknowledged, after which their streams moved
@@ -43,6 +44,12 @@ type Identity [6]byte
 type Reaction struct {
 	To   Identity
 	Text string
+}
+
+// Fetched says that a long message, which an earlier ack passed over, has now been read.
+type Fetched struct {
+	Counter uint64 // of its pointer
+	Digest  Digest // of that box alone
 }
 
 // Removal shuts a member out.
@@ -75,6 +82,7 @@ const (
 	noteSalt
 	noteBegan
 	noteMoved
+	noteFetched
 )
 
 func (e *Extension) bytes() []byte {
@@ -110,6 +118,9 @@ func (e *Extension) bytes() []byte {
 	}
 	for _, counter := range e.Moved {
 		note(noteMoved, binary.BigEndian.AppendUint64(nil, counter))
+	}
+	for _, f := range e.Fetched {
+		note(noteFetched, binary.BigEndian.AppendUint64(nil, f.Counter), f.Digest[:])
 	}
 	if e.Name != "" {
 		note(noteName, []byte(e.Name))
@@ -173,6 +184,8 @@ func (e *Extension) readNote(kind byte, value []byte) {
 		e.Began = append(e.Began, binary.BigEndian.Uint64(value))
 	case kind == noteMoved && len(value) == 8:
 		e.Moved = append(e.Moved, binary.BigEndian.Uint64(value))
+	case kind == noteFetched && len(value) == 8+len(Digest{}):
+		e.Fetched = append(e.Fetched, Fetched{binary.BigEndian.Uint64(value), Digest(value[8:])})
 	case kind == noteName && ValidName(string(value)):
 		e.Name = string(value)
 	case kind == noteLeft:

@@ -13,7 +13,8 @@ func FuzzExtension(f *testing.F) {
 		Previous: Digest{1, 3}, Acked: []Digest{{5, 7}}, Stamp: Stamp{Order: 1 << 40, Lag: 300},
 		Further: []Stamp{{Order: 1<<40 + 9, Lag: 2}}, ReplyTo: &Identity{1},
 		Reactions: []Reaction{{Identity{2}, "yes"}}, Skipped: []uint64{4}, Began: []uint64{3}, Moved: []uint64{5},
-		Name: "Ada", Left: true, Removals: []Removal{{Prefix{1}, Prefix{2}}}, Salts: []SealedSalt{{9}},
+		Fetched: []Fetched{{4, Digest{6}}},
+		Name:    "Ada", Left: true, Removals: []Removal{{Prefix{1}, Prefix{2}}}, Salts: []SealedSalt{{9}},
 	}
 	// Unpadded, this one would have the length of an introduced_at.
 	padded := &Extension{Name: strings.Repeat("😀", 23) + "ab"}
