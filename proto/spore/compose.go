@@ -84,7 +84,7 @@ func (ob *outbox) post(now time.Time, d Draft) (*outgoing, error) {
 		return nil, err
 	}
 	content := d.content()
-	o, err := ob.newOutgoing(d, 1, len(content))
+	o, err := ob.newOutgoing(d, len(content))
 	if err != nil {
 		return nil, err
 	}

@@ -200,7 +200,7 @@ func (fs *fileStore) takeFetched(a *arrival) (taken bool) {
 			continue
 		}
 		err := fs.gotPart(t, ref, a.Envelope)
-		if err == nil && !fs.archive.CanKeep(1, a.Size()) {
+		if err == nil && !fs.archive.CanKeepParts(1, a.Size()) {
 			err = errors.New("the SPORE store has no room for the file")
 		}
 		if err == nil {

@@ -2,6 +2,7 @@ package spore
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"roost/internal/pace"
@@ -126,6 +127,29 @@ func (fs *fileStore) ForgetFile(magnet ID) {
 	fs.drop(f)
 }
 
+// Unpin takes a file's parts out of the user's half of the store. They are served until they expire or are evicted.
+func (fs *fileStore) Unpin(magnet ID) {
+	f := fs.byMagnet.Get(magnet)
+	if f == nil {
+		return
+	}
+	for _, part := range fs.archive.partsOf(f.Root) {
+		if part.Is(custody.Own) == f.Own { // the user may fetch a link to a file of their own
+			fs.archive.Mark(part, part.Marks&^custody.Kept)
+		}
+	}
+}
+
+// unpinned lists a file's parts that are held outside the user's half of the store.
+func (fs *fileStore) unpinned(f *sharedFile) []*custody.Entry {
+	return slices.DeleteFunc(fs.archive.partsOf(f.Root), func(part *custody.Entry) bool { return part.Is(custody.Kept) })
+}
+
+func (fs *fileStore) isWhole(f *sharedFile) bool {
+	_, err := fs.ReadFile(f.Magnet)
+	return err == nil
+}
+
 // offered finds the latest offer with this digest, or nil.
 func (fs *fileStore) offered(digest ID) *sharedFile {
 	for _, f := range fs.byMagnet.Backward() {
@@ -226,7 +250,7 @@ func (fs *fileStore) complete() {
 			continue
 		}
 		f.checked = held
-		if _, err := fs.ReadFile(f.Magnet); err == nil {
+		if fs.isWhole(f) {
 			fs.startFetch(f)
 		}
 	}

@@ -62,6 +62,8 @@ type outbox struct {
 	// manifestOf is the root manifest to offer a file with, or why there is none.
 	manifestOf func(*outgoing) (payload []byte, problem string)
 	onOffer    func(o *outgoing, magnet ID)
+	// onNeedless is told of a file that has been fetched by its one reader, or cancelled.
+	onNeedless func(file ID)
 
 	byTag     *table.Table[int64, *outgoing]
 	awaited   map[ID]*outgoing // by the ID of each copy
@@ -79,13 +81,16 @@ func (ob *outbox) entryOf(o *outgoing) *custody.Entry {
 	return ob.archive.Find(o.IDs[len(o.IDs)-1])
 }
 
-// newOutgoing makes room for a message of so many envelopes and bytes.
-func (ob *outbox) newOutgoing(d Draft, count, bytes int) (*outgoing, error) {
+var errStoreFull = errors.New("your own mail and files fill their half of the SPORE store; " +
+	"cancel a file that has not been fetched, or raise spore.max_store_mb")
+
+// newOutgoing makes room for a message of so many bytes.
+func (ob *outbox) newOutgoing(d Draft, bytes int) (*outgoing, error) {
 	if d.Tag <= 0 && !d.Reaction {
 		return nil, errors.New("a message needs a tag above zero")
 	}
-	if !ob.archive.CanKeep(count, bytes) {
-		return nil, errors.New("your own mail and files fill their half of the SPORE store; they leave it after 7 days")
+	if !ob.archive.CanKeep(1, bytes) {
+		return nil, errStoreFull
 	}
 	if d.direct() {
 		if _, err := ob.peers.contact(d.Peer); err != nil {
@@ -274,8 +279,7 @@ func (ob *outbox) takeReceipt(a *arrival, id ID) {
 		ob.peers.save(p)
 	}
 	ob.report(o, Acknowledged, "")
-	ob.stopCopy(o)
-	ob.finish(o)
+	ob.withdraw(o)
 }
 
 // heardElsewhere notes that another node has been heard to have an envelope.
@@ -317,13 +321,21 @@ func (ob *outbox) finish(o *outgoing) {
 	ob.cfg.Store.DeleteRecord(kindOutbox, outboxKey(o.Tag))
 }
 
+// withdraw is finish for a message that nobody needs to be served.
+func (ob *outbox) withdraw(o *outgoing) {
+	ob.stopCopy(o)
+	ob.finish(o)
+	if o.Content == nil {
+		ob.onNeedless(o.File)
+	}
+}
+
 // Cancel stops sending the message with this tag, and reports whether it was in the outbox. Copies
 // that have left cannot be called back.
 func (ob *outbox) Cancel(tag int64) bool {
 	o := ob.byTag.Get(tag)
 	if o != nil {
-		ob.stopCopy(o)
-		ob.finish(o)
+		ob.withdraw(o)
 	}
 	return o != nil
 }

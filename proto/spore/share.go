@@ -32,8 +32,12 @@ func (fs *fileStore) Share(now time.Time, d Draft, name string, data []byte) (Fi
 	fs.outbox.dateMessage(o, d, []byte(name))
 	fileID := fs.me.digest(o.Dest, fs.me.address, o.Dated, []byte(tagOwnFile+name))
 	// An offer that is made again keeps its parts if it can, so that a fetch under way goes on.
-	f, parts, size := fs.offered(fileID), []envelope.Envelope(nil), 0
-	if f == nil || !fs.lasts(f) {
+	f, size := fs.offered(fileID), 0
+	var parts []envelope.Envelope
+	var held []*custody.Entry
+	if f != nil && fs.lasts(f) && fs.isWhole(f) {
+		held = fs.unpinned(f)
+	} else {
 		f = &sharedFile{Conversation: o.Dest, Name: name, Until: now.Add(mailLife), Own: true}
 		f.Magnet, f.Digest = fileID, fileID
 		parts = fs.cut(f, data, fs.topics.seals(d))
@@ -41,10 +45,19 @@ func (fs *fileStore) Share(now time.Time, d Draft, name string, data []byte) (Fi
 	for _, part := range parts {
 		size += part.Size()
 	}
+	for _, part := range held {
+		size += int(part.Size)
+	}
+	if !fs.archive.CanKeepParts(len(parts)+len(held), size) {
+		return File{}, errStoreFull
+	}
 	dated := o.Dated
-	o, err := fs.outbox.newOutgoing(d, len(parts)+1, size)
+	o, err := fs.outbox.newOutgoing(d, 0)
 	if err != nil {
 		return File{}, err
+	}
+	for _, part := range held {
+		fs.archive.Mark(part, part.Marks|custody.Kept)
 	}
 	for _, part := range parts {
 		fs.archive.Put(now, label(part, part.ID(), f.partMarks(part)|custody.Own), part.Wire(), mailLife)

@@ -56,6 +56,7 @@ func (s *Adapter) cancelFetch(m store.Message) error {
 		return words.Refuse("message %d is someone else's, and its file is not being fetched", m.ID)
 	}
 	s.node.CancelFetch(magnetOf(m))
+	s.node.Unpin(magnetOf(m))
 	delete(s.fetches, magnetOf(m))
 	return nil
 }
@@ -69,6 +70,7 @@ func (s *Adapter) fetched(f spore.File) {
 	}
 	delete(s.fetches, f.Magnet)
 	data, err := s.node.ReadFile(f.Magnet)
+	s.node.Unpin(f.Magnet)
 	for _, m := range s.records.Offers(f.Magnet) {
 		if f.Problem != "" || err != nil {
 			m.Note = cmp.Or(f.Problem, "the file's parts were lost")

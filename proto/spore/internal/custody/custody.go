@@ -155,6 +155,11 @@ func (s *Store) CanKeep(count, bytes int) bool {
 	return s.keptCount+count <= maxHeld/2 && s.kept+bytes <= s.budget/2
 }
 
+// CanKeepParts is CanKeep for a file's parts. They leave a sixteenth of that share, so that no file silences the user.
+func (s *Store) CanKeepParts(count, bytes int) bool {
+	return s.CanKeep(count+maxHeld/32, bytes+s.budget/32)
+}
+
 // Put records an envelope and, unless wire is nil, holds it for life. It returns the entry,
 // which may already have been evicted.
 func (s *Store) Put(now time.Time, label Label, wire []byte, life time.Duration) *Entry {
