@@ -32,7 +32,7 @@ func TestBagsCarrySealedMailAndFilesBothWays(t *testing.T) {
 		carry(a, b, new(b.Address()))
 		a.expectState(tag, Transmitted)
 		b.expect("by boat", "")
-		must(t, b.Fetch(w.now, shared.Magnet))
+		b.Fetch(w.now, shared.Magnet)
 		if data, err := b.ReadFile(shared.Magnet); err != nil || len(data) != 5000 {
 			t.Fatal(err)
 		}

@@ -32,6 +32,7 @@ type fetch struct {
 	source   *link // that last supplied a part
 	wrapped  bool
 	patience time.Duration
+	stalled  bool // its last WANT went unanswered
 	timer    pace.Timer
 }
 
@@ -59,16 +60,13 @@ func (fs *fileStore) fetching(id ID) bool {
 }
 
 // Fetch starts or hurries the fetch of a file, which File events then report on. It goes on
-// across restarts until the file expires.
-func (fs *fileStore) Fetch(now time.Time, magnet ID) error {
+// across restarts until the file expires. With many under way, it waits its turn.
+func (fs *fileStore) Fetch(now time.Time, magnet ID) {
 	fs.setTime(now)
 	if t := fs.fetchOf(magnet); t != nil {
 		t.patience = 0
 		fs.askParts(t)
-		return nil
-	}
-	if len(fs.fetches) == maxFetches {
-		return fmt.Errorf("%d files are being fetched already; wait for one or cancel it", maxFetches)
+		return
 	}
 	f := fs.byMagnet.Get(magnet)
 	if f == nil {
@@ -76,8 +74,47 @@ func (fs *fileStore) Fetch(now time.Time, magnet ID) error {
 	}
 	f.Wanted = true
 	fs.save(f)
-	fs.startFetch(f)
-	return nil
+	fs.startOrWait(f)
+}
+
+// hasPlace reports whether another fetch may start. Those whose holders have gone take no place.
+func (fs *fileStore) hasPlace() bool {
+	moving := 0
+	for _, t := range fs.fetches {
+		if !t.stalled {
+			moving++
+		}
+	}
+	return moving < maxMovingFetches && len(fs.fetches) < maxFetches
+}
+
+func (fs *fileStore) startOrWait(f *sharedFile) {
+	if fs.hasPlace() {
+		fs.startFetch(f)
+	} else {
+		fs.emit(f.unfinished(fs.chunksHeld(f)))
+	}
+}
+
+// waiting lists the files that are wanted and not being fetched, oldest first.
+func (fs *fileStore) waiting() (files []*sharedFile) {
+	for _, f := range fs.byMagnet.All() {
+		if f.Wanted && fs.fetchOf(f.Magnet) == nil {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+// placeFreed gives the files that wait their turn.
+func (fs *fileStore) placeFreed() {
+	fs.within(&fs.turnTimer, 0, func() {
+		for _, f := range fs.waiting() {
+			if fs.hasPlace() {
+				fs.startFetch(f)
+			}
+		}
+	})
 }
 
 // CancelFetch stops a fetch. The parts that have come stay, so it can be resumed.
@@ -85,20 +122,17 @@ func (fs *fileStore) CancelFetch(magnet ID) {
 	if t := fs.fetchOf(magnet); t != nil {
 		fs.timers.Stop(&t.timer)
 		fs.fetches = slices.DeleteFunc(fs.fetches, func(other *fetch) bool { return other == t })
-		t.file.Wanted = false
-		fs.save(t.file)
+		fs.placeFreed()
+	}
+	if f := fs.byMagnet.Get(magnet); f != nil && f.Wanted {
+		f.Wanted = false
+		fs.save(f)
 	}
 }
 
 func (fs *fileStore) resume() {
-	var wanted []*sharedFile
-	for _, f := range fs.byMagnet.All() {
-		if f.Wanted {
-			wanted = append(wanted, f)
-		}
-	}
-	for _, f := range wanted {
-		fs.startFetch(f)
+	for _, f := range fs.waiting() {
+		fs.startOrWait(f)
 	}
 }
 
@@ -194,7 +228,7 @@ func (fs *fileStore) takeFetched(a *arrival) (taken bool) {
 		if a.live() {
 			t.source, t.wrapped = a.link, a.wrapped
 		}
-		t.patience = 0
+		t.patience, t.stalled = 0, false
 		if t.file.Root == nil {
 			fs.advance(t, fs.takeRoot(t, a)) // and it goes on as ordinary mail
 			continue
@@ -226,9 +260,7 @@ func (fs *fileStore) advance(t *fetch, err error) {
 		return
 	}
 	if len(t.asked) == 0 || t.source != nil && t.source.scarce {
-		progress := t.file.describe()
-		progress.Have = min(t.chunks, progress.Parts-1)
-		fs.emit(progress)
+		fs.emit(t.file.unfinished(t.chunks))
 	}
 	if len(t.asked) == 0 {
 		fs.askParts(t)
@@ -239,15 +271,12 @@ func (fs *fileStore) advance(t *fetch, err error) {
 
 func (fs *fileStore) endFetch(t *fetch, problem string) {
 	fs.CancelFetch(t.file.Magnet)
+	end := t.file.unfinished(t.chunks)
+	end.Problem = problem
 	if problem == "" {
-		t.file.Fetched = true
+		t.file.Fetched, end.Have = true, end.Parts
 		fs.save(t.file)
 		fs.onFetched(t.file)
-	}
-	end := t.file.describe()
-	end.Have, end.Problem = end.Parts, problem
-	if problem != "" {
-		end.Have = min(t.chunks, end.Parts-1)
 	}
 	fs.emit(end)
 }
@@ -304,6 +333,10 @@ func (fs *fileStore) askAgain(t *fetch) {
 	}
 	if t.patience > 0 {
 		t.source = nil
+	}
+	if !t.stalled {
+		t.stalled = true
+		fs.placeFreed()
 	}
 	t.patience = min(2*fs.partPatience(t), 2*time.Hour)
 	fs.askParts(t)

@@ -54,6 +54,7 @@ type fileStore struct {
 	byMagnet *table.Table[ID, *sharedFile]
 	fetches  []*fetch
 
+	turnTimer     pace.Timer
 	completeTimer pace.Timer
 	handedIn      bool // parts have come in a bag or a folder
 	onFetched     func(*sharedFile)
@@ -69,6 +70,13 @@ func (f *sharedFile) describe() File {
 	if m := f.manifest(); f.Root != nil {
 		d.Size, d.Parts = int64(min(m.Length, 1<<62)), int(min(m.Chunks(), 1<<30))
 	}
+	return d
+}
+
+// unfinished describes a file that cannot be opened yet.
+func (f *sharedFile) unfinished(chunks int) File {
+	d := f.describe()
+	d.Have = min(chunks, d.Parts-1)
 	return d
 }
 
@@ -102,8 +110,10 @@ func (fs *fileStore) drop(f *sharedFile) {
 func (fs *fileStore) sweep() {
 	for _, f := range fs.byMagnet.All() {
 		if !f.Until.After(fs.now) {
-			if t := fs.fetchOf(f.Magnet); t != nil {
-				fs.endFetch(t, "no neighbour supplied the file before it expired")
+			if f.Wanted {
+				end := f.unfinished(fs.chunksHeld(f))
+				end.Problem = "no neighbour supplied the file before it expired"
+				fs.emit(end)
 			}
 			fs.drop(f)
 		}

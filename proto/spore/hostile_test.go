@@ -179,7 +179,7 @@ func FuzzReceive(f *testing.F) {
 			s.Receive(w.now, []string{"wire", "lora"}[i], frame)
 			IsRaw(frame)
 			if id, kind := Describe(frame); kind == "data" {
-				must(t, s.Fetch(w.now, id))
+				s.Fetch(w.now, id)
 			}
 			w.run(5 * time.Minute)
 		}

@@ -55,7 +55,8 @@ const (
 	maxTopics         = 256 // followed, and as many heard of
 	maxOutbox         = 4096
 	maxFiles          = 1024
-	maxFetches        = 16
+	maxFetches        = 256
+	maxMovingFetches  = 16
 	maxRootBytes      = 16 << 10
 	maxMixPool        = 64
 	maxQuotaBuckets   = 4096

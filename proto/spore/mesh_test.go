@@ -172,7 +172,7 @@ func TestFileCrossesALossyRadio(t *testing.T) {
 	shared, err := nodes[0].Share(w.now, Draft{Tag: 1, Peer: nodes[1].Address()}, "map.txt", data)
 	must(t, err)
 	w.run(20 * time.Minute)
-	must(t, nodes[1].Fetch(w.now, shared.Magnet))
+	nodes[1].Fetch(w.now, shared.Magnet)
 	w.run(5 * time.Hour)
 	if got, err := nodes[1].ReadFile(shared.Magnet); err != nil || string(got) != string(data) {
 		t.Fatalf("%v; progress %+v", err, nodes[1].files[shared.Magnet])

@@ -77,7 +77,7 @@ func TestAFileIsAcknowledgedOnlyOnceFetched(t *testing.T) {
 	b.expect("")
 	a.expectState(1, Transmitted)
 	b.restart()
-	must(t, b.Fetch(w.now, shared.Magnet))
+	b.Fetch(w.now, shared.Magnet)
 	w.run(time.Second)
 	a.expectState(1, Acknowledged)
 }
@@ -138,7 +138,7 @@ func TestAFileIsFetchedThroughRelays(t *testing.T) {
 		if !c.radio {
 			relay.restart()
 		}
-		must(t, last.Fetch(w.now, shared.Magnet))
+		last.Fetch(w.now, shared.Magnet)
 		start := w.now
 		for last.files[shared.Magnet] != shared && w.now.Sub(start) < c.within {
 			w.run(c.within / 100)
@@ -162,7 +162,7 @@ func TestBystandersLeaveAFetchBetweenNeighboursAlone(t *testing.T) {
 	shared, err := nodes[0].Share(w.now, Draft{Tag: 1}, "map", make([]byte, 2000))
 	must(t, err)
 	w.run(10 * time.Minute)
-	must(t, nodes[1].Fetch(w.now, shared.Magnet))
+	nodes[1].Fetch(w.now, shared.Magnet)
 	w.run(time.Hour)
 	if _, err := nodes[1].ReadFile(shared.Magnet); err != nil || len(nodes[2].sentOf("want")) > 0 {
 		t.Fatalf("%v, and the bystander sent %d WANTs", err, len(nodes[2].sentOf("want")))

@@ -114,7 +114,7 @@ func TestReferenceFiles(t *testing.T) {
 		frames := r[kind+"_file"]
 		s.hearAll(frames[:1])
 		offer := s.messages[0].File
-		must(t, s.Fetch(w.now, offer.Magnet))
+		s.Fetch(w.now, offer.Magnet)
 		s.hearAll(frames[1:])
 		data, err := s.ReadFile(offer.Magnet)
 		if err != nil || offer.Name != kind+".txt" || string(data) != strings.Repeat("0123456789", 300) {

@@ -137,7 +137,7 @@ func TestFilesNestSealAndResume(t *testing.T) {
 			if offer.File.Name != "dam.txt" || offer.File.Size != int64(size) || offer.Encrypted != (to != "public") {
 				t.Fatalf("%s: offered %+v", to, offer.File)
 			}
-			must(t, b.Fetch(w.now, shared.Magnet))
+			b.Fetch(w.now, shared.Magnet)
 			b.flush()
 			a.flush()
 			b.sends = nil
@@ -168,7 +168,7 @@ func TestFetchByMagnetAlone(t *testing.T) {
 	w.run(time.Second)
 	b.deaf = false
 	magnet, ok := FindMagnet("see\n📎 notes | spore:" + strings.ToUpper(shared.Magnet.String()) + " | text/plain")
-	must(t, b.Fetch(w.now, magnet))
+	b.Fetch(w.now, magnet)
 	w.run(time.Second)
 	if got, err := b.ReadFile(magnet); !ok || err != nil || string(got) != "contents" {
 		t.Fatalf("%q, %v", got, err)

@@ -19,7 +19,7 @@ func (s *Adapter) isOffer(m store.Message) bool { return m.HasFile && !s.records
 // fetchFree fetches the files of contacts and keyed topics that were offered while no airtime was at stake.
 func (s *Adapter) fetchFree(now time.Time) {
 	for _, magnet := range s.free {
-		_ = s.node.Fetch(now, magnet) // with too many under way, it stays an offer
+		s.node.Fetch(now, magnet)
 	}
 	s.free = nil
 }
@@ -29,7 +29,8 @@ func (s *Adapter) fetch(now time.Time, m store.Message) error {
 		return words.Refuse("message %d is someone else's, and has no file to fetch", m.ID)
 	}
 	s.DB.SetMessageState(m.ID, m.State, "")
-	return words.Refusal(s.node.Fetch(now, magnetOf(m)))
+	s.node.Fetch(now, magnetOf(m))
+	return nil
 }
 
 // fetchMagnet gives a link that came by some other way a line in the history, to show its progress and hold its file.
@@ -38,9 +39,7 @@ func (s *Adapter) fetchMagnet(now time.Time, link api.Magnet) (api.Message, erro
 	if !ok {
 		return api.Message{}, words.Misuse("a magnet is spore: and 32 hex digits, as the sender's log shows it")
 	}
-	if err := s.node.Fetch(now, magnet); err != nil {
-		return api.Message{}, words.Refusal(err)
-	}
+	s.node.Fetch(now, magnet)
 	target := peerTarget(spore.Address{})
 	id := s.DB.AddMessage(store.Message{
 		Conversation: s.conversationWith(target), State: api.Received, Time: s.Turn.Wall(),
