@@ -98,18 +98,30 @@ func (ob *outbox) newOutgoing(d Draft, bytes int) (*outgoing, error) {
 		}
 	}
 	ob.Cancel(d.Tag)
-	for _, old := range ob.byTag.All() {
-		if !ob.byTag.Full() {
-			break
-		}
-		if old.State != Queued {
-			ob.finish(old)
-		}
-	}
-	if ob.byTag.Full() {
+	if ob.byTag.Full() && !ob.makeRoom() {
 		return nil, fmt.Errorf("%d messages are waiting to be sent; cancel some or connect an interface", maxOutbox)
 	}
 	return &outgoing{Tag: d.Tag, Dest: d.dest(), Direct: d.direct(), Clear: d.Clear, Mix: d.Mix, Stamp: d.Stamp}, nil
+}
+
+// makeRoom forgets the oldest message that has left. A letter that awaits its receipt goes only if no post can.
+func (ob *outbox) makeRoom() bool {
+	var letter *outgoing
+	for _, o := range ob.byTag.All() {
+		switch {
+		case o.State == Queued:
+		case o.awaitsReceipt():
+			letter = cmp.Or(letter, o)
+		default:
+			ob.finish(o)
+			return true
+		}
+	}
+	if letter != nil {
+		ob.report(letter, letter.State, "no receipt came before the outbox filled; `retry` sends it again")
+		ob.finish(letter)
+	}
+	return letter != nil
 }
 
 // report stores a message and tells the user of any change. A state never goes back.
