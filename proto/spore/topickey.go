@@ -25,6 +25,19 @@ type topicKey struct {
 
 func (t *topic) key() seal.Key { return t.Keys[len(t.Keys)-1].Key }
 
+// epochs is the current key and then those that it follows from by rotation alone.
+// Whoever has one of them can work out the current one.
+func (t *topic) epochs() []seal.Key {
+	keys := []seal.Key{t.key()}
+	for _, k := range slices.Backward(t.Keys[:len(t.Keys)-1]) {
+		if topickey.Rotate(k.Key) != keys[len(keys)-1] {
+			break
+		}
+		keys = append(keys, k.Key)
+	}
+	return keys
+}
+
 // rekey makes key the current one. The last few stay for a while, for posts still on their way.
 func (ts *topicList) rekey(t *topic, key seal.Key) {
 	if len(t.Keys) > 0 {
@@ -164,7 +177,7 @@ func (ts *topicList) encryptPost(t *topic, text []byte) []byte {
 func (ts *topicList) openPost(t *topic, a *arrival, ciphertext []byte) ([]byte, bool) {
 	for _, k := range slices.Backward(t.Keys) {
 		if plaintext, ok := topickey.Decrypt(k.Key, ciphertext); ok {
-			if k.Retired.IsZero() {
+			if slices.Contains(t.epochs(), k.Key) {
 				ts.addMembers(t, a, plaintext)
 			}
 			return plaintext, true
@@ -186,7 +199,7 @@ func (ts *topicList) openPost(t *topic, a *arrival, ciphertext []byte) ([]byte, 
 	return nil, false
 }
 
-// addMembers notes the author of a post under the current key and, if the post is a roster, those whom it lists.
+// addMembers notes the author of a post under one of the epochs and, if the post is a roster, those whom it lists.
 func (ts *topicList) addMembers(t *topic, a *arrival, post []byte) {
 	if !a.verified() {
 		return
@@ -221,12 +234,18 @@ func (ts *topicList) takeHealing(t *topic, a *arrival) bool {
 		return false
 	}
 	contribution, ok := topickey.Contribution(ts.me.prekeys.Ring, a.Payload)
-	healed := topickey.Mix(t.key(), contribution)
-	// One that is for a later key stays held, and is tried again when the topic gets there.
-	if leads, named := topickey.LeadsTo(a.Payload, healed); !ok || named && !leads {
+	if !ok {
 		return false
 	}
-	ts.replaceKey(t, healed, []Address{a.sender})
-	ts.emit(Rekeyed{Topic: t.Name, KeyID: topickey.ID(healed), By: a.sender})
-	return true
+	// Its author may have missed a rotation. One that is for a later key stays held, and is tried
+	// again when the topic gets there.
+	for _, key := range t.epochs() {
+		healed := topickey.Mix(key, contribution)
+		if leads, named := topickey.LeadsTo(a.Payload, healed); leads || !named {
+			ts.replaceKey(t, healed, []Address{a.sender})
+			ts.emit(Rekeyed{Topic: t.Name, KeyID: topickey.ID(healed), By: a.sender})
+			return true
+		}
+	}
+	return false
 }
