@@ -66,9 +66,10 @@ func (m Message) OnItsWay() bool { return strings.Contains(onItsWay, "'"+m.State
 // ClearHistory deletes a conversation's messages, but for those that are still on their way.
 func (db *DB) ClearHistory(conversation int64) { db.startPurge(purgeHistory, conversation) }
 
-// Expired returns the first few of a conversation's messages that came before a cutoff, and are not on their way.
-// A message with a time outside earliest to latest was dated by a wrong clock, and goes with the next that was not.
-func (db *DB) Expired(conversation int64, earliest, cutoff, latest time.Time) (ids []int64) {
+// Expired returns the first few of a conversation's messages that came before a cutoff, and are neither on their
+// way nor spared. A message with a time outside earliest to latest was dated by a wrong clock, and goes with the next
+// that was not.
+func (db *DB) Expired(conversation int64, earliest, cutoff, latest time.Time, spared func(id int64) bool) (ids []int64) {
 	var through, id, millis int64
 	db.eachWhile("SELECT id, time FROM message WHERE conversation = ? AND NOT "+onItsWay+" ORDER BY id",
 		[]any{conversation}, []any{&id, &millis}, func() bool {
@@ -77,7 +78,9 @@ func (db *DB) Expired(conversation int64, earliest, cutoff, latest time.Time) (i
 			if sound && !at.Before(cutoff) {
 				return false
 			}
-			ids = append(ids, id)
+			if !spared(id) {
+				ids = append(ids, id)
+			}
 			if sound {
 				through = int64(len(ids))
 			}

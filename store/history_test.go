@@ -124,7 +124,8 @@ func TestExpiryIsNotFooledByAWrongClock(t *testing.T) {
 		state := cmp.Or(map[int]string{3: "queued"}[i], received)
 		db.AddMessage(Message{Conversation: ridge, State: state, Time: time.Unix(at, 0)})
 	}
-	equal(t, "expired", db.Expired(ridge, time.Unix(100, 0), time.Unix(200, 0), time.Unix(400, 0)), []int64{1, 2, 3})
+	none := func(int64) bool { return false }
+	equal(t, "expired", db.Expired(ridge, time.Unix(100, 0), time.Unix(200, 0), time.Unix(400, 0), none), []int64{1, 2, 3})
 }
 
 func TestAFileIsReadWholeOrInParts(t *testing.T) {

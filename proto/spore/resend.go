@@ -127,6 +127,12 @@ func (ob *outbox) hasMailFor(dest Address) bool {
 	return false
 }
 
+// AwaitsReceipt reports whether the message with this tag is a letter that may yet be acknowledged.
+func (ob *outbox) AwaitsReceipt(tag int64) bool {
+	o := ob.byTag.Get(tag)
+	return o != nil && o.awaitsReceipt()
+}
+
 // Retry sends the message with this tag again now, and reports whether it is in the outbox.
 func (ob *outbox) Retry(now time.Time, tag int64) bool {
 	ob.setTime(now)

@@ -83,8 +83,12 @@ func (h *Chat) expired(c store.Conversation) []int64 {
 	if c.Expiry == 0 {
 		return nil
 	}
+	spared := func(int64) bool { return false }
+	if kind, ok := h.byKind[c.Kind].(Repeater); ok {
+		spared = kind.Repeats
+	}
 	wall := h.turn.Wall()
-	return h.db.Expired(c.ID, engine.EarliestDate, wall.Add(-c.Expiry), wall.Add(24*time.Hour))
+	return h.db.Expired(c.ID, engine.EarliestDate, wall.Add(-c.Expiry), wall.Add(24*time.Hour), spared)
 }
 
 // Deleting reports whether messages that were deleted, or have expired, still have rows.

@@ -54,6 +54,12 @@ type Reactor interface {
 // Titler is a Kind whose protocol has titles. No other is given one.
 type Titler interface{ TakesTitles() }
 
+// Repeater is a Kind that goes on sending a message after it has left, and would stop if it were deleted.
+type Repeater interface {
+	// Repeats reports whether that is so of a message, which then does not expire. It must not use the database.
+	Repeats(id int64) bool
+}
+
 // Forgetter is a Kind that holds more of a message than its row.
 type Forgetter interface {
 	// Forget is told of a message that is about to be deleted by itself, or has expired.

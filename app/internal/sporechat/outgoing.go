@@ -190,6 +190,9 @@ func (s *Adapter) Cancel(_ time.Time, _ string, m store.Message) error {
 	return nil
 }
 
+// Repeats reports whether a message is a letter that goes again until its receipt comes.
+func (s *Adapter) Repeats(id int64) bool { return s.node.AwaitsReceipt(id) }
+
 // Cleared forgets what else is held of a history that was deleted.
 func (s *Adapter) Cleared(target string) {
 	if d := addressed(target); !isDirect(target) {

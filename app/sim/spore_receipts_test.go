@@ -1,0 +1,20 @@
+package sim
+
+import (
+	"testing"
+	"time"
+
+	"roost/app/api"
+)
+
+func TestALetterOutlastsItsExpiryUntilItIsRead(t *testing.T) {
+	w, ada, bo, _ := sporeTrio(t, nil)
+	call(w, ada, api.SetExpiry, api.Expiry{Target: "@bo", Seconds: 3600})
+	bo.cutPower()
+	w.check(ada.say("@bo", "while you were away"))
+	w.run(2 * time.Hour)
+	w.reads(0, ada, "@bo", "while you were away")
+	w.check(bo.start())
+	w.reads(time.Hour, bo, "@ada", "hello", "hello", "while you were away")
+	w.reads(2*time.Minute, ada, "@bo")
+}
