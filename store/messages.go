@@ -130,13 +130,18 @@ func (db *DB) SetMessageState(id int64, state, note string) {
 	switch state {
 	case old:
 	case received:
-		db.exec("UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'message'")
-		db.exec("UPDATE message SET filled = ?, seen = 0 WHERE id = ?", db.LastCursor(), id)
+		db.MarkArrived(id)
 	default:
 		revision := db.Revision() + 1
 		db.setNumber("revision", revision)
 		db.exec("UPDATE message SET revision = ? WHERE id = ?", revision, id)
 	}
+}
+
+// MarkArrived makes a message new, and gives it the next cursor.
+func (db *DB) MarkArrived(id int64) {
+	db.exec("UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'message'")
+	db.exec("UPDATE message SET filled = ?, seen = 0 WHERE id = ?", db.LastCursor(), id)
 }
 
 // DeleteMessage deletes a message, with its file and reactions, and leaves no trace of it.

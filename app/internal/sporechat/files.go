@@ -16,6 +16,12 @@ func magnetOf(m store.Message) spore.ID { return store.ParseSporeRef(m.Ref).Magn
 // isOffer reports whether a message names a file that is not here.
 func (s *Adapter) isOffer(m store.Message) bool { return m.HasFile && !s.records.HasAttachment(m.ID) }
 
+// isOnlyItsFile reports whether someone else's message arrives with its file.
+// Words that link to a file have arrived, whatever becomes of the file.
+func isOnlyItsFile(m store.Message) bool {
+	return m.State == api.Received && (m.Text == "" || m.Text == "spore:"+magnetOf(m).String())
+}
+
 // fetchFree fetches the files of contacts and keyed topics that were offered while no airtime was at stake.
 func (s *Adapter) fetchFree(now time.Time) {
 	for _, magnet := range s.free {
@@ -76,6 +82,9 @@ func (s *Adapter) fetched(f spore.File) {
 		} else {
 			m.FileName, m.FileSize = f.Name, f.Size
 			s.DB.SetAttachment(m.ID, data)
+			if isOnlyItsFile(m) {
+				s.DB.MarkArrived(m.ID)
+			}
 		}
 		s.DB.SetMessage(m)
 	}
@@ -103,8 +112,7 @@ func (s *Adapter) annotateFile(row store.Message, m *api.Message) {
 	}
 	// Done equals Parts only for a file that can be opened.
 	m.File.Done, m.File.Parts = min(f.Have, f.Parts-1), f.Parts
-	// Words that link to a file have arrived, whatever becomes of the file.
-	if m.State == api.Received && (row.Text == "" || row.Text == "spore:"+magnet.String()) {
+	if isOnlyItsFile(row) {
 		m.State = state
 	}
 }
