@@ -13,7 +13,20 @@ import (
 // differ it must assume that the node has done things since that it no longer remembers.
 func (db *DB) Restores() int64 { return db.number("restores") }
 
-func (db *DB) countRestore() { db.setNumber("restores", db.Restores()+1) }
+// forgottenCursors is how many a node is taken to have given out, at most, between a copy and its return.
+const forgottenCursors = 1_000_000
+
+func (db *DB) countRestore() {
+	db.setNumber("restores", db.Restores()+1)
+	db.raiseCursor(db.LastCursor() + forgottenCursors)
+}
+
+// raiseCursor has later messages numbered above a cursor, which a script may still hold.
+func (db *DB) raiseCursor(cursor int64) {
+	cursor = max(cursor, db.LastCursor())
+	db.exec("DELETE FROM sqlite_sequence WHERE name = 'message'")
+	db.exec("INSERT INTO sqlite_sequence VALUES ('message', ?)", cursor)
+}
 
 // Copy returns a copy in memory of a database that has nothing to commit. Simulations back up and restore
 // with it. A copy that is not recognised is like a disk image put back: its [DB.Restores] is unchanged.

@@ -94,7 +94,7 @@ func prepareCopy(path, backup, replaced string, o Options) error {
 }
 
 // inheritLedger takes over what must not go back in time, as far as the replaced
-// database can still be read: the airtime spent, and the date of the last announce.
+// database can still be read: the airtime spent, the date of the last announce, and the last cursor.
 func (db *DB) inheritLedger(replaced string) {
 	old, err := connect(replaced, "mode=rw")
 	if err != nil {
@@ -103,6 +103,7 @@ func (db *DB) inheritLedger(replaced string) {
 	defer func() { _ = old.Close() }() // it only read
 	steady, uptime := old.Clock()
 	announced := old.number("announced")
+	db.raiseCursor(old.LastCursor())
 	var radio string
 	spends := map[string][]Spend{}
 	old.each("SELECT DISTINCT radio FROM spend", nil, []any{&radio}, func() { spends[radio] = nil })
