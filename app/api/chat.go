@@ -101,6 +101,7 @@ type Message struct {
 	Note        string    `json:"note,omitempty"`
 	Leaves      time.Time `json:"leaves,omitzero"`
 	ReadBy      []string  `json:"read_by,omitempty"`
+	Final       bool      `json:"final,omitempty"` // a letter of ours that has left, and whose receipt is not awaited
 	Mention     bool      `json:"mention,omitempty"`
 	Unverified  bool      `json:"unverified,omitempty"`   // nothing ties the name to a key we know
 	FirstLetter bool      `json:"first_letter,omitempty"` // just sent to a name that is not verified; Note says who has it

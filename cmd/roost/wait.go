@@ -35,6 +35,8 @@ func (c *cli) awaitState(m api.Message, state string) (api.Message, error) {
 		case slices.Index(milestones, m.State) >= slices.Index(milestones, state):
 			arrived = true
 			return errDone
+		case m.Final:
+			return fmt.Errorf("message %d will not become %s: %s", id.ID, state, phrases(m.State, m.Note))
 		}
 		return nil
 	})

@@ -112,6 +112,10 @@ func (a *Adapter) Annotate(now time.Time, target string, rows []store.Message, o
 		case api.Read:
 			m.ReadBy = []string{shown[1:]}
 		}
+		if row.State == api.Sent || row.State == api.Stored {
+			_, tried := a.router.Progress(row.ID)
+			m.Final = !tried
+		}
 		if row.Mine && row.ID == a.firstLetter && row.ID != 0 {
 			m.FirstLetter, m.Note = true, words.Phrases(m.Note, api.CleanLine(a.firstLetterNote))
 			a.firstLetter = 0

@@ -96,6 +96,8 @@ func (s *Adapter) Annotate(now time.Time, target string, rows []store.Message, o
 			} else if !ok {
 				m.Note = cmp.Or(s.trouble(), m.Note)
 			}
+		case api.Sent, api.Stored:
+			m.Final = isDirect(target) && !s.Repeats(m.ID)
 		case api.Read:
 			m.ReadBy = []string{shown[1:]}
 		}
