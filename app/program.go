@@ -24,6 +24,8 @@ const (
 	programRetry = 15 * time.Second
 	// programGap keeps a busy node from being asked after every commit.
 	programGap = 100 * time.Millisecond
+	// stopGrace is how long after its program a node may be told to stop, when both are stopped together.
+	stopGrace = 5 * time.Second
 	// complaintBytes is how much of a failed program's standard error is logged.
 	complaintBytes = 300
 )
@@ -50,6 +52,9 @@ func (n *Node) feedProgram(ctx context.Context, dir string, log *slog.Logger) {
 			continue
 		}
 		started, err := runProgram(ctx, programLimit, program, dir, *m)
+		if wasTerminated(err) {
+			wait(time.After(stopGrace), nil)
+		}
 		switch {
 		case ctx.Err() != nil && err != nil:
 			return
@@ -98,6 +103,17 @@ func runProgram(
 	default:
 		return true, fmt.Errorf("%w: %s", err, complaint.lastLine())
 	}
+}
+
+// wasTerminated reports whether a program ended by SIGTERM, which systemd sends to all of a service's processes
+// at once. A shell tells of that by its exit status.
+func wasTerminated(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return false
+	}
+	status, _ := exit.Sys().(syscall.WaitStatus)
+	return status.Signal() == syscall.SIGTERM || status.ExitStatus() == 128+int(syscall.SIGTERM)
 }
 
 // pathWithRoost lets the program run roost, however the node was started.
