@@ -35,6 +35,7 @@ type node struct {
 	failures  int
 	notBefore time.Time
 	pathless  bool
+	spurned   bool      // the last try was an upload, and failed
 	polled    time.Time // in this run
 	asked     bool      // the user wants a fetch
 	problem   string
@@ -179,10 +180,14 @@ func (r *Router) advanceNode() {
 	}
 	path, known := r.net.Path(n.Address)
 	next := r.nextUpload(path)
+	fetchAt := r.nextFetch(r.isRadio(path.Interface) || !known && r.hasRadio())
+	n.spurned = n.spurned && next != nil
+	if n.spurned && !fetchAt.IsZero() && !fetchAt.After(r.now) {
+		next = nil // or else a letter that the node never takes would keep our own mail there
+	}
 	if next == nil {
 		r.endSession()
 	}
-	fetchAt := r.nextFetch(r.isRadio(path.Interface) || !known && r.hasRadio())
 	switch {
 	case next == nil && fetchAt.IsZero():
 	case next == nil && fetchAt.After(r.now):
@@ -262,6 +267,7 @@ func (r *Router) endSession() {
 
 func (r *Router) nodeFailed(problem string) {
 	n := &r.node
+	n.spurned = n.upload != nil
 	r.endSession()
 	n.failures++
 	n.problem, n.asked = problem, false
@@ -281,7 +287,7 @@ func (r *Router) nodeFailed(problem string) {
 
 func (r *Router) nodeServed() {
 	n := &r.node
-	n.failures, n.problem = 0, ""
+	n.failures, n.problem, n.spurned = 0, "", false
 	if !n.Served {
 		n.Served = true
 		r.saveNode()

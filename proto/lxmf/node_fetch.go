@@ -191,5 +191,9 @@ func (r *Router) finishFetch() {
 		r.saveNode()
 	}
 	r.endSession()
-	r.nodeServed()
+	if n.spurned {
+		r.wakeNode() // the upload's pauses go on growing
+	} else {
+		r.nodeServed()
+	}
 }

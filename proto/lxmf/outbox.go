@@ -260,8 +260,8 @@ func (r *Router) stamped(l *letter, stamp []byte, cost int) {
 		l.Stamp, l.StampCost = stamp, cost
 		r.saveLetter(l)
 		r.soon(r.queues[l.Peer])
-		r.wakeNode()
 	}
+	r.wakeNode() // it may have waited for this, whatever has become of the letter
 }
 
 // unpack returns a letter's message with a stamp, or nil if the user has deleted it.
