@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -41,5 +42,27 @@ func TestFilesWhoseSenderVanishedHoldUpNoOthers(t *testing.T) {
 	w.run(time.Hour)
 	if got, left := ada.countIn("@bo", api.Received), ada.countIn("@bo", api.Offered); got != 19 || left != 1 {
 		t.Errorf("%d files came, and %d are on offer", got, left)
+	}
+}
+
+func TestRepeatsToSomebodyWhoIsAwayLeaveAirtimeForNewMail(t *testing.T) {
+	skipIfShort(t)
+	w := newWorld(t, 1, 0)
+	ada, bo := w.node("ada", sporeRadio(9, 1)), w.node("bo", sporeRadio(9, 1))
+	w.node("cy", sporeRadio(9, 1))
+	w.run(2 * time.Hour)
+	bo.cutPower()
+	for i := range 40 {
+		w.check(ada.say("@bo", fmt.Sprint("letter ", i)))
+		w.run(3 * time.Minute)
+	}
+	w.run(time.Hour)
+	for i := range 6 {
+		letter := api.Outgoing{Target: "@cy", Text: fmt.Sprint(i), Confirmed: true}
+		if quote := call(w, ada, api.Estimate, letter); quote.WaitS > 60 {
+			t.Errorf("the quote is %+v", quote)
+		}
+		w.becomes(time.Minute, ada, call(w, ada, api.Send, letter), api.Read)
+		w.run(30 * time.Minute)
 	}
 }

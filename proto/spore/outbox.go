@@ -152,6 +152,9 @@ func (ob *outbox) launch(o *outgoing, links []*link) {
 		return
 	}
 	job := order{class: airtime.Message, patience: mailLife, mail: o}
+	if o.Retries > 0 {
+		job.class = airtime.Upkeep // its reader may be away, and new messages must still find airtime
+	}
 	via, wrapped := ob.links.route(o.Dest)
 	if via != nil && !e.Has(envelope.Flood) && via.carries(entry) && slices.Contains(links, via) {
 		links, job.forms = []*link{via}, via.formFor(wrapped)

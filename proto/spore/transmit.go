@@ -65,6 +65,8 @@ func (o order) cause() airtime.Cause {
 	switch {
 	case o.relayed:
 		return airtime.ForRelaying
+	case o.mail != nil:
+		return airtime.ForMessages
 	case o.class == airtime.Answer: // receipts, INV and WANT
 		return airtime.ForUpkeep
 	}

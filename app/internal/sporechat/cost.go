@@ -70,7 +70,7 @@ func (s *Adapter) cost(now time.Time, o api.Outgoing) (dearest cost) {
 			c.airtime += l.Airtime(size)
 		}
 		largest := slices.Max(frames)
-		c.wait = l.behind(now, len(l.waiting)+len(frames), largest)
+		c.wait = l.behind(now, l.ahead(airtime.Message)+len(frames), largest)
 		if l.iface.Radio != nil {
 			_, _, c.never = l.iface.Radio.Queue.Quote(now, airtime.Message, largest)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"roost/app/internal/links"
+	"roost/proto/airtime"
 	"roost/proto/reticulum"
 	"roost/proto/spore"
 	"roost/radio"
@@ -41,16 +42,26 @@ func (s *Adapter) takeSends(now time.Time) (some bool) {
 		case send.Withdraw:
 			s.withdraw(l, send.Ticket)
 		case l.iface.Radio == nil && l.Airtime != nil, l.iface.Radio != nil && send.Tag != 0:
-			behind := len(l.waiting)
-			for behind > 0 && l.waiting[behind-1].Class > send.Class {
-				behind--
-			}
-			l.waiting = slices.Insert(l.waiting, behind, send)
+			l.waiting = slices.Insert(l.waiting, l.ahead(send.Class), send)
 		default:
 			s.release(now, l, send)
 		}
 	}
 	return some
+}
+
+// ahead counts the waiting frames that go before a new one of a class.
+func (l *link) ahead(class airtime.Class) int {
+	n := len(l.waiting)
+	for n > 0 && l.waiting[n-1].Class > class {
+		n--
+	}
+	return n
+}
+
+// hasPlace reports whether a radio's queue may have another frame. Repeats leave half of it to new messages.
+func (l *link) hasPlace(class airtime.Class) bool {
+	return len(l.queued) < ownInQueue/2 || class <= airtime.Message && len(l.queued) < ownInQueue
 }
 
 func (s *Adapter) withdraw(l *link, ticket uint64) {
@@ -63,7 +74,7 @@ func (s *Adapter) withdraw(l *link, ticket uint64) {
 // releaseAll lets go of the waiting frames whose turn has come.
 func (s *Adapter) releaseAll(now time.Time) (some bool) {
 	for _, l := range s.links {
-		for len(l.waiting) > 0 && len(l.queued) < ownInQueue && !l.freeAt.After(now) {
+		for len(l.waiting) > 0 && l.hasPlace(l.waiting[0].Class) && !l.freeAt.After(now) {
 			send := l.waiting[0]
 			some, l.waiting = true, l.waiting[1:]
 			if send.Expires.After(now) {
