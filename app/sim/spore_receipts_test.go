@@ -18,3 +18,15 @@ func TestALetterOutlastsItsExpiryUntilItIsRead(t *testing.T) {
 	w.reads(time.Hour, bo, "@ada", "hello", "hello", "while you were away")
 	w.reads(2*time.Minute, ada, "@bo")
 }
+
+func TestAFileThatIsFetchedOnItsLastDayIsRead(t *testing.T) {
+	w, ada, bo, _ := sporeTrio(t, nil)
+	ada.tap = func(frame []byte) bool { return len(frame) < 1000 } // the offer, and no parts
+	file := call(w, ada, api.Send, fileFor("@bo", 0, 3000))
+	w.run(time.Second)
+	bo.cutPower()
+	ada.tap = nil
+	w.run(6 * 24 * time.Hour)
+	w.check(bo.start())
+	w.becomes(time.Hour, ada, file, api.Read)
+}

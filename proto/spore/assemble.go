@@ -65,7 +65,7 @@ func assemble(h *host) *Node {
 	h.onNewDate, me.onNewPrekey = func() {}, announcer.announceChange
 	topics.onNewKey, topics.onNewReaders = inbox.readBacklog, outbox.encryptAgain
 	outbox.manifestOf, outbox.onOffer, files.onFetched = files.manifestOf, files.signed, inbox.fileFetched
-	outbox.onNeedless = files.Unpin
+	outbox.fileLasts, outbox.onNeedless = files.canOffer, files.Unpin
 	tx.onShed, tx.onSent, tx.onLeft = sync.offer, announcer.identifySoon, outbox.left
 	sync.follows, sync.decoding, sync.mail = topics.byAddress.Has, pieces.decoding, outbox
 	pieces.accept, mixer.accept = router.accept, router.accept

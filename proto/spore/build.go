@@ -19,6 +19,9 @@ func (ob *outbox) build(o *outgoing) {
 	case o.Direct && !o.Clear && !ob.canSeal(o.Dest):
 		ob.report(o, Queued, "waits for the recipient's key, which comes with its announce or invite")
 		return
+	case o.Content == nil && o.State != Queued && len(o.IDs) > 0 && !ob.outdated(o) && !ob.fileLasts(o.File):
+		ob.schedule(o) // it is too late for another offer, but the one that has left may yet be taken up
+		return
 	}
 	if fresh := expiryAfter(ob.date(), mailLife); int64(fresh)-int64(o.Expiry) > int64(day.Seconds()) {
 		o.Expiry, o.Made, o.Unconfirmed = fresh, ob.now, !ob.calendar.Confirmed(ob.now, ob.wall)

@@ -62,6 +62,7 @@ type outbox struct {
 	// manifestOf is the root manifest to offer a file with, or why there is none.
 	manifestOf func(*outgoing) (payload []byte, problem string)
 	onOffer    func(o *outgoing, magnet ID)
+	fileLasts  func(file ID) bool
 	// onNeedless is told of a file that has been fetched by its one reader, or cancelled.
 	onNeedless func(file ID)
 

@@ -91,6 +91,11 @@ func (fs *fileStore) lasts(f *sharedFile) bool {
 	return f.Until.Sub(fs.now) > margin && !expired
 }
 
+func (fs *fileStore) canOffer(magnet ID) bool {
+	f := fs.byMagnet.Get(magnet)
+	return f != nil && fs.lasts(f)
+}
+
 func (fs *fileStore) signed(o *outgoing, magnet ID) {
 	if f := fs.byMagnet.Get(o.File); f != nil {
 		f.Offer = magnet
@@ -100,10 +105,10 @@ func (fs *fileStore) signed(o *outgoing, magnet ID) {
 
 // manifestOf is the root with which to offer a file, its key sealed for whoever may read it now.
 func (fs *fileStore) manifestOf(o *outgoing) (payload []byte, problem string) {
-	f := fs.byMagnet.Get(o.File)
-	if f == nil || !fs.lasts(f) {
+	if !fs.canOffer(o.File) {
 		return nil, "the file expired before it could be delivered; `retry` offers it again"
 	}
+	f := fs.byMagnet.Get(o.File)
 	root := f.manifest()
 	switch t := fs.topics.byAddress.Get(o.Dest); {
 	case f.Key == nil:
