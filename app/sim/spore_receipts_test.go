@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -17,6 +18,20 @@ func TestALetterOutlastsItsExpiryUntilItIsRead(t *testing.T) {
 	w.check(bo.start())
 	w.reads(time.Hour, bo, "@ada", "hello", "hello", "while you were away")
 	w.reads(2*time.Minute, ada, "@bo")
+}
+
+func TestDeletingAnUnreadLetterSaysThatItIsNotSentAgain(t *testing.T) {
+	w, ada, bo, _ := sporeTrio(t, nil)
+	bo.cutPower()
+	w.check(ada.say("@bo", "while you were away"))
+	w.run(time.Minute)
+	_, deleting := api.DeleteMessage.Call(ada, api.Deletion{ID: ada.lastIn("@bo").ID})
+	_, clearing := api.ClearHistory.Call(ada, api.Target{Target: "@bo"})
+	for _, question := range []error{deleting, clearing} {
+		if question == nil || !strings.Contains(question.Error(), "not sent again") {
+			t.Errorf("the question is: %v", question)
+		}
+	}
 }
 
 func TestAFileThatIsFetchedOnItsLastDayIsRead(t *testing.T) {

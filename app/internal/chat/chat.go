@@ -304,7 +304,11 @@ func (h *Chat) clearHistory(_ time.Time, t api.Target) (api.None, error) {
 		return api.None{}, err
 	}
 	if !t.Confirmed {
-		return api.None{}, words.Remind("this deletes the history of %s from this node; unsent messages stay", t.Target)
+		question := "this deletes the history of %s from this node; unsent messages stay"
+		if strings.HasPrefix(c.Target, "@") {
+			question += ", but a letter that has left and is not read yet is not sent again"
+		}
+		return api.None{}, words.Remind(question, t.Target)
 	}
 	h.db.ClearHistory(c.ID)
 	h.byKind[c.Kind].Cleared(c.Target)

@@ -36,6 +36,9 @@ func (h *Chat) deleteMessage(_ time.Time, d api.Deletion) (api.None, error) {
 		if start := api.CleanLine(cmp.Or(m.Text, m.FileName)); start != "" {
 			what += fmt.Sprintf(" (%.40s)", start)
 		}
+		if kind, ok := h.byKind[c.Kind].(Repeater); ok && kind.Repeats(m.ID) {
+			what += ", which has no receipt yet and is then not sent again,"
+		}
 		return api.None{}, words.Remind("this deletes %s from this node; others keep their copies", what)
 	}
 	h.forget(c, m)
