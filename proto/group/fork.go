@@ -27,11 +27,16 @@ func (g *Group) digest(m *member, counter uint64) wire.Digest {
 			return wire.Digest{}
 		}
 		run = append(run, box.Signature[:]...)
-		if msg := wholeMessage(box.Data); msg != nil && msg.Extension != nil {
+		if hasDigest(box.Data) {
 			break
 		}
 	}
 	return digestOf(run)
+}
+
+func hasDigest(data []byte) bool {
+	msg := wholeMessage(data)
+	return msg != nil && msg.Extension != nil
 }
 
 func digestOf(signatures []byte) wire.Digest {
@@ -57,7 +62,20 @@ func (g *Group) checkChain(now time.Time, at pigeonhole.ReadCap, data []byte) {
 		}
 	}
 	if last != nil {
-		g.seek(now, *last, 0)
+		g.seekDigested(now, last.At.Counter())
+	}
+}
+
+// seekDigested looks for other boxes in the places of ours that a digest sums up, since any of them may be what differs.
+func (g *Group) seekDigested(now time.Time, counter uint64) {
+	for n := range uint64(maxDigested) {
+		box, ok := g.all.Store.Box(g.ID, g.me().Key, counter-n)
+		if ok && (n == 0 || !box.Adopted) {
+			g.seek(now, box, 0)
+		}
+		if !ok || hasDigest(box.Data) {
+			return
+		}
 	}
 }
 
@@ -95,6 +113,11 @@ func (g *Group) rival(now time.Time, box Kept, other pigeonhole.Opened, readable
 	if readable {
 		g.Restored.Boxes++
 		g.checkChain(now, other.At, other.Data)
+		// A pointer does not say what came before it, so the other copy may have written that too.
+		before, ok := g.all.Store.Box(g.ID, g.me().Key, box.At.Counter()-1)
+		if ok && !hasDigest(other.Data) && !before.Adopted && before.Position >= g.startedAt {
+			g.seek(now, before, 0)
+		}
 		theirs.Lines = g.ownLines(now, theirs)
 		if msg := wholeMessage(other.Data); msg != nil && (msg.Extension == nil || len(msg.Extension.Removals) == 0) {
 			g.wrote(now, theirs, msg)
@@ -142,7 +165,9 @@ func (g *Group) dispute(now time.Time, m *member, from, through int64) {
 		}
 		// The other copy may have moved the stream at any of them, and then its last box is elsewhere.
 		mayMove := len(g.ShutOut) > 0 && box.Position < from+watchedHoles
-		if m.Extended && (box.Position == through || mayMove) {
+		if m.Extended && box.Position == through {
+			g.seekDigested(now, box.At.Counter())
+		} else if m.Extended && mayMove {
 			g.seek(now, box, 0)
 		}
 		g.disown(now, box)
