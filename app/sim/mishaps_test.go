@@ -243,6 +243,22 @@ func TestNothingIsLostOrFalselyMarkedWhateverHappens(t *testing.T) {
 	}
 }
 
+// Each of these seeds has a restored node meet something rare.
+func TestRareMishapsLoseNothing(t *testing.T) {
+	skipIfShort(t)
+	for name, c := range map[string]struct {
+		setting int
+		seed    uint64
+	}{
+		"its box is called deleted":    {0, 17},
+		"its roster has a gap":         {1, 35},
+		"its old acks pass a hole":     {2, 17},
+		"it reads back a stand-in box": {3, 62},
+	} {
+		t.Run(name, func(t *testing.T) { liveThroughMishaps(newMishaps(t, mishapSettings[c.setting], c.seed)) })
+	}
+}
+
 // newMishaps begins with a hub and two members.
 func newMishaps(t *testing.T, s setting, seed uint64) *mishaps {
 	m := &mishaps{

@@ -83,7 +83,7 @@ func (g *Group) introduce(now time.Time, person wire.Person) {
 	msg := &wire.Message{Type: wire.TypeIntroduction, Person: &person, Extension: g.extension()}
 	index, numbered := indexOf(g.me().Roster, person.Cap.Key())
 	if !numbered {
-		index = uint8(len(g.me().Roster))
+		index = uint8(g.nextNumber())
 	}
 	msg.Numbers = &wire.Numbers{First: index}
 	if !fits(msg) { // a name of 30 long letters leaves no room

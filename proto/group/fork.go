@@ -101,7 +101,8 @@ func (g *Group) closeSeek(at pigeonhole.ReadCap) {
 // One that cannot be read, such as a tombstone, only shows that ours has no place there.
 func (g *Group) rival(now time.Time, box Kept, other pigeonhole.Opened, readable bool) {
 	box, ok := g.all.Store.Box(g.ID, g.me().Key, box.At.Counter())
-	if !ok || box.Rivalled || len(box.Data) == 0 || readable && bytes.Equal(box.Data, other.Data) {
+	cancelled := len(box.Data) == 0 && !(box.Doubted && readable)
+	if !ok || box.Rivalled || cancelled || readable && bytes.Equal(box.Data, other.Data) {
 		return
 	}
 	g.closeSeek(box.At)
@@ -121,6 +122,7 @@ func (g *Group) rival(now time.Time, box Kept, other pigeonhole.Opened, readable
 		theirs.Lines = g.ownLines(now, theirs)
 		if msg := wholeMessage(other.Data); msg != nil && (msg.Extension == nil || len(msg.Extension.Removals) == 0) {
 			g.wrote(now, theirs, msg)
+			g.retractAcks()
 		}
 	}
 	both := slices.DeleteFunc(slices.Clone(box.Lines), func(id int64) bool { return !slices.Contains(theirs.Lines, id) })

@@ -49,12 +49,15 @@ func (g *Group) addHole(now time.Time, m *member, h *hole) {
 	first := len(m.Holes) == 0 || h.At.Counter() < m.Holes[0].At.Counter()
 	unsuspected := h.At.Counter() <= m.AckSent || m.Midway && !m.BeganSent && h.Long == nil
 	if m != g.me() && !m.stock() && first && unsuspected {
-		m.AckSent, m.Dissent = h.At.Counter()-1, h.At.Counter()-1
+		m.ackBefore(h)
 	}
 	m.Holes = append(m.Holes, h)
 	slices.SortStableFunc(m.Holes, func(a, b *hole) int { return cmp.Compare(a.At.Counter(), b.At.Counter()) })
 	g.changed()
 }
+
+// ackBefore has our next ack of a member go back to before a hole.
+func (m *member) ackBefore(h *hole) { m.AckSent, m.Dissent = h.At.Counter()-1, h.At.Counter()-1 }
 
 func (g *Group) closeHole(m *member, h *hole) {
 	h.stop()

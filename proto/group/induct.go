@@ -224,7 +224,7 @@ func (g *Group) seal(in *induction) {
 	case g.byKey(in.Request.Cap.Key()) != nil:
 		g.endInduction(in, in.Request.Name+" has already been added with it")
 		return
-	case len(g.Members) >= maxMembers || len(g.me().Roster) >= maxMembers:
+	case len(g.Members) >= maxMembers || g.nextNumber() >= maxMembers:
 		g.endInduction(in, "the group is full")
 		return
 	}

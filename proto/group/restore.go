@@ -190,8 +190,22 @@ func (g *Group) gotOwn(now time.Time, found carrier.Box) {
 	g.checkChain(now, box.At, box.Data)
 	box.Lines = g.ownLines(now, box)
 	g.setStates(box.Lines, Stored)
-	g.advance(now, box)
+	box = g.advance(now, box)
+	if bytes.Equal(box.Data, []byte{wire.Lost}) { // that copy had been restored too
+		g.seekLost(now, box)
+	}
+	g.retractAcks()
 	g.applyAcks(now)
+}
+
+// retractAcks tells authors that we lack what another copy of this node has acknowledged.
+func (g *Group) retractAcks() {
+	for _, m := range g.others() {
+		i := slices.IndexFunc(m.Holes, func(h *hole) bool { return h.Long == nil || g.wants(h.Long) })
+		if i >= 0 && m.Holes[i].At.Counter() <= m.AckSent && !m.stock() {
+			m.ackBefore(m.Holes[i])
+		}
+	}
 }
 
 // fillOwn stands in for a box of ours that nobody in reach has, so that no
@@ -199,13 +213,19 @@ func (g *Group) gotOwn(now time.Time, found carrier.Box) {
 func (g *Group) fillOwn(now time.Time, found carrier.Box) {
 	if found.Tombstone || found.Doubted {
 		box := kept(g.Own.Sign(nil), InStream, now)
-		box.Confirmed = true
-		g.advance(now, box)
+		box.Confirmed, box.Doubted = true, found.Doubted
+		box = g.advance(now, box)
+		if box.Doubted {
+			g.seek(now, box, 0)
+		}
 		return
 	}
-	box := g.commit(now, []byte{wire.Lost}, nil)
-	g.seek(now, box, g.all.Store.AddLine(g.ID, g.gapLine(g.me(), box.At)))
+	g.seekLost(now, g.commit(now, []byte{wire.Lost}, nil))
 	g.applyAcks(now)
+}
+
+func (g *Group) seekLost(now time.Time, standIn Kept) {
+	g.seek(now, standIn, g.all.Store.AddLine(g.ID, g.gapLine(g.me(), standIn.At)))
 }
 
 // ownLines returns the lines of a box that another copy wrote, and adds those that the history lacks.

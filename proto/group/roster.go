@@ -248,9 +248,10 @@ func (g *Group) owedNumbers() *wire.Numbers {
 	for _, prefix := range roster {
 		numbered[prefix] = true
 	}
-	n := wire.Numbers{First: uint8(len(roster))}
+	next := g.nextNumber()
+	n := wire.Numbers{First: uint8(next)}
 	for _, m := range g.others() {
-		if prefix := wire.PrefixOf(m.Key); !numbered[prefix] && len(roster)+len(n.Prefixes) < 256 {
+		if prefix := wire.PrefixOf(m.Key); !numbered[prefix] && next+len(n.Prefixes) < 256 {
 			n.Prefixes, numbered[prefix] = append(n.Prefixes, prefix), true
 		}
 	}
@@ -258,6 +259,14 @@ func (g *Group) owedNumbers() *wire.Numbers {
 		return nil
 	}
 	return &n
+}
+
+// nextNumber is the one after the highest in our roster. That has gaps if a restore has lost us a box that gave numbers.
+func (g *Group) nextNumber() (next int) {
+	for index := range g.me().Roster {
+		next = max(next, int(index)+1)
+	}
+	return next
 }
 
 func (g *Group) membership() [32]byte {
@@ -270,8 +279,8 @@ func (g *Group) membership() [32]byte {
 
 // replyWho describes the group to a newcomer, who reads each stream from where we have come.
 func (g *Group) replyWho() *wire.ReplyWho {
-	own := g.me().Roster
-	r := &wire.ReplyWho{Places: make([]*wire.Person, len(own)), Rosters: make([][]wire.RosterEntry, len(own))}
+	own, size := g.me().Roster, g.nextNumber()
+	r := &wire.ReplyWho{Places: make([]*wire.Person, size), Rosters: make([][]wire.RosterEntry, size)}
 	placeOf := func(m *member) *uint8 {
 		if m != nil && !m.Removed && !m.Left {
 			if place, ok := indexOf(own, m.Key); ok {

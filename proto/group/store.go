@@ -173,6 +173,7 @@ type Kept struct {
 	Order     uint64   // the furthest of its author's lines up to here
 	After     []uint64 // the counters that a box without an order of its own acknowledges
 	Adopted   bool     // another copy of this node wrote it
+	Doubted   bool     // it is empty only because a replica called the box in its place deleted
 	Disputed  bool     // someone may hold another box at its place, so what it says has gone again
 	Rivalled  bool     // we have seen that other box
 
