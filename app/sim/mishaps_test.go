@@ -253,6 +253,8 @@ func TestRareMishapsLoseNothing(t *testing.T) {
 		"its box is called deleted":    {0, 17},
 		"its roster has a gap":         {1, 35},
 		"its old acks pass a hole":     {2, 17},
+		"an author seems to be stock":  {2, 30},
+		"its first ack is displaced":   {3, 69},
 		"it reads back a stand-in box": {3, 62},
 	} {
 		t.Run(name, func(t *testing.T) { liveThroughMishaps(newMishaps(t, mishapSettings[c.setting], c.seed)) })

@@ -101,7 +101,8 @@ func (g *Group) closeSeek(at pigeonhole.ReadCap) {
 // One that cannot be read, such as a tombstone, only shows that ours has no place there.
 func (g *Group) rival(now time.Time, box Kept, other pigeonhole.Opened, readable bool) {
 	box, ok := g.all.Store.Box(g.ID, g.me().Key, box.At.Counter())
-	cancelled := len(box.Data) == 0 && !(box.Doubted && readable)
+	sought := box.Doubted && readable
+	cancelled := len(box.Data) == 0 && !sought
 	if !ok || box.Rivalled || cancelled || readable && bytes.Equal(box.Data, other.Data) {
 		return
 	}
@@ -214,7 +215,7 @@ func (g *Group) sendAgain(box Kept, except []int64) {
 		}
 	}
 	for _, m := range g.others() {
-		m.AckSent = 0
+		m.AckSent, m.BeganSent = 0, false
 	}
 	g.outboxEmpty = false
 	g.changed()

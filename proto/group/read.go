@@ -218,7 +218,11 @@ func (g *Group) readMessage(now time.Time, m *member, box *Kept, data []byte) []
 	}
 	counter, e := box.At.Counter(), msg.Extension
 	m.LastBox, m.Writes5 = describeBox(nil, msg), m.Writes5 || msg.Version == 5
+	seemedStock := m.stock()
 	m.Extended, m.Plain = m.Extended || e != nil, m.Plain || e == nil
+	if seemedStock {
+		g.retractAck(m)
+	}
 	if m.Extended && e == nil && msg.IsContent() && counter+1 == m.Next.Counter() {
 		m.Extended = false // they have gone back to an older roost
 		g.mayLackTwins(m.lacksFrom())

@@ -201,10 +201,14 @@ func (g *Group) gotOwn(now time.Time, found carrier.Box) {
 // retractAcks tells authors that we lack what another copy of this node has acknowledged.
 func (g *Group) retractAcks() {
 	for _, m := range g.others() {
-		i := slices.IndexFunc(m.Holes, func(h *hole) bool { return h.Long == nil || g.wants(h.Long) })
-		if i >= 0 && m.Holes[i].At.Counter() <= m.AckSent && !m.stock() {
-			m.ackBefore(m.Holes[i])
-		}
+		g.retractAck(m)
+	}
+}
+
+func (g *Group) retractAck(m *member) {
+	i := slices.IndexFunc(m.Holes, func(h *hole) bool { return h.Long == nil || g.wants(h.Long) })
+	if i >= 0 && m.Holes[i].At.Counter() <= m.AckSent && !m.stock() {
+		m.ackBefore(m.Holes[i])
 	}
 }
 

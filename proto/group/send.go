@@ -129,7 +129,7 @@ func (g *Group) withdraw(now time.Time, line Line) (left bool, err error) {
 	slices.SortFunc(g.flight, func(a, b *sending) int { return int(a.Position - b.Position) })
 	// The acks in it are owed again.
 	for _, m := range g.others() {
-		m.AckSent = 0
+		m.AckSent, m.BeganSent = 0, false
 	}
 	g.depositsIdle = false
 	g.changed()
